@@ -1,0 +1,26 @@
+"""Every limit, with its reason."""
+
+KIB = 1 << 10
+MIB = 1 << 20
+
+# Text in one segment. More compresses better; less makes fetching one log quicker. Also the longest record.
+SEGMENT_BYTES = 64 * MIB
+# These bound the memory that one segment takes to encode or decode, whatever its text.
+SEGMENT_LOGS = 20_000
+SEGMENT_LINES = 2_000_000
+SEGMENT_PIECES = 6_000_000
+SEGMENT_PARAMETERS = 8_000_000
+# Escapes can double a segment's text, so this is the most that an honest frame holds.
+FRAME_BYTES = 3 * SEGMENT_BYTES
+
+# Decoded segments kept for the next query.
+CACHE_BYTES = 768 * MIB
+
+# The unit of reading and sending, well under gRPC's 4 MiB message limit.
+CHUNK_BYTES = MIB
+
+# Longer than any real path, short enough to index.
+NAME_BYTES = 1024
+LABELS = 64
+LABEL_KEY_BYTES = 128
+LABEL_VALUE_BYTES = 1024

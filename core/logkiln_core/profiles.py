@@ -1,0 +1,27 @@
+"""The two settings that every interface offers: how much to redact and how hard to compress."""
+
+from enum import StrEnum
+
+
+class Profile(StrEnum):
+    """Each profile removes all that the one before it does."""
+
+    NONE = "none"
+    SECRETS = "secrets"
+    STANDARD = "standard"
+    STRICT = "strict"
+
+    @property
+    def rank(self) -> int:
+        """Orders the profiles, and is their number in the .proto."""
+        return list(Profile).index(self) + 1
+
+    @classmethod
+    def of_rank(cls, rank: int) -> "Profile":
+        return list(cls)[rank - 1]
+
+
+class Level(StrEnum):
+    FAST = "fast"
+    DEFAULT = "default"
+    BEST = "best"

@@ -1,0 +1,36 @@
+"""What a query runs over: logs held as extents of segments. An archive file and the server's store provide it."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from logkiln_proto.v1 import logkiln_pb2 as pb
+
+if TYPE_CHECKING:
+    from logkiln_core.segment import Segment
+
+
+class Extent(NamedTuple):
+    """A run of whole records of one log. Every log has at least one, even if it is empty."""
+
+    name: str
+    time: int
+    segment: int
+    entry: int  # its place in that segment's index
+    first_record: int  # records of the log before this extent
+    records: int
+
+
+class Source(Protocol):
+    """Safe to use from several threads. Names are ordered by code point."""
+
+    def logs(self, filters: pb.Filters, after: str = "") -> Iterator[pb.Log]:
+        """The selected logs named later than `after`, in name order."""
+
+    def extents(self, filters: pb.Filters) -> Iterator[Extent]:
+        """The extents of the selected logs, in name and then record order."""
+
+    def segment(self, number: int) -> "Segment":
+        """A number always means the same, immutable segment."""
+
+    def pseudonym_key(self) -> bytes:
+        """The key for redacting these logs further."""
