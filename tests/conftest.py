@@ -1,0 +1,89 @@
+"""Real servers on loopback, and an environment that knows nothing of the user's own."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+START_SECONDS = 300  # the first start compiles the kernels
+
+
+def clean_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("LOGKILN_")}
+
+
+class Server:
+    """A logkiln-server process, ready when the constructor returns."""
+
+    def __init__(self, args: tuple[str, ...], data: Path, transcript: Path) -> None:
+        self.data = data
+        self._transcript = transcript
+        command = [sys.executable, "-m", "logkiln_server", "--data", str(data), "--listen", "127.0.0.1:0", *args]
+        with transcript.open("wb") as out:
+            self.process = subprocess.Popen(command, stdout=out, stderr=out, env=clean_environment())
+        deadline = time.monotonic() + START_SECONDS
+        while "listening on" not in self.output():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                pytest.fail(f"the server did not start:\n{self.output()}")
+            time.sleep(0.02)
+        self.address = (data / "address").read_text().strip()
+        self.token = (data / "admin.token").read_text().strip()
+
+    def output(self) -> str:
+        """All that the server has printed so far."""
+        return self._transcript.read_text(errors="replace")
+
+    def stop(self) -> None:
+        self.process.terminate()
+        try:
+            self.process.wait(30)
+        finally:
+            self.process.kill()
+
+
+def _server_factory(folders: pytest.TempPathFactory) -> Iterator[Callable[..., Server]]:
+    with ExitStack() as running:
+
+        def start(*args: object, data: Path | None = None) -> Server:
+            folder = folders.mktemp("server")
+            server = Server(tuple(map(str, args)), data or folder / "data", folder / "output")
+            running.callback(server.stop)
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def start_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Server]]:
+    """`start_server(*options, data=None)` gives a server that stops when the test ends."""
+    yield from _server_factory(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
+    """Shared by all tests, so give your logs names of their own."""
+    for start in _server_factory(tmp_path_factory):
+        yield start()
+
+
+@pytest.fixture(scope="session")
+def raw_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
+    """Like `server`, without redaction."""
+    for start in _server_factory(tmp_path_factory):
+        yield start("--redact", "none")
+
+
+@pytest.fixture(autouse=True)
+def default_data(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Path:
+    """The default data folder, moved to a temporary place. It does not exist yet."""
+    for name in os.environ.keys() - clean_environment().keys():
+        monkeypatch.delenv(name)
+    data = tmp_path_factory.mktemp("home") / "logkiln"
+    monkeypatch.setenv("LOGKILN_DATA", str(data))
+    return data
