@@ -1,1 +1,33 @@
-"""The Python API and the command line."""
+"""Pack, redact, store and search build logs. `open_archive` and `connect` give the same reading methods."""
+
+from logkiln.archive import open_archive
+from logkiln.filters import Filters
+from logkiln.packing import pack
+from logkiln.reader import Reader
+from logkiln.redaction import Redaction, redact
+from logkiln.server import Server, connect
+from logkiln.values import Hit, Hits, Log, Record, Stats, Summary, Template, Verification
+from logkiln_core.errors import KilnError
+from logkiln_core.profiles import Level, Profile
+
+__all__ = [
+    "Filters",
+    "Hit",
+    "Hits",
+    "KilnError",
+    "Level",
+    "Log",
+    "Profile",
+    "Reader",
+    "Record",
+    "Redaction",
+    "Server",
+    "Stats",
+    "Summary",
+    "Template",
+    "Verification",
+    "connect",
+    "open_archive",
+    "pack",
+    "redact",
+]

@@ -21,5 +21,10 @@ def kernel(function: F) -> F:
 
 
 def checked_kernel(function: F) -> F:
-    """Compile a loop over data from an archive: a bad index raises IndexError."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", boundscheck=True)(function))
+    """A tight kernel over data from an archive: a bad index raises IndexError."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, boundscheck=True)(function))
+
+
+def tight_kernel(function: F) -> F:
+    """Compile a hot loop that allocates nothing. Without reference counts, calls between such kernels are free."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))

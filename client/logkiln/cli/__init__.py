@@ -1,0 +1,72 @@
+"""The `logkiln` command."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from logkiln.cli import grep, reading, redact, storing, templates
+from logkiln.cli.command import command
+from logkiln.cli.terminal import Notices
+
+COMMANDS = [
+    storing.pack,
+    storing.unpack,
+    storing.push,
+    storing.pull,
+    reading.ls,
+    reading.cat,
+    grep.grep,
+    templates.templates,
+    reading.stats,
+    reading.verify,
+    redact.redact,
+]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"logkiln {version('logkiln')}")
+        raise typer.Exit
+
+
+def _logkiln(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Archive build logs as redacted templates, get them back and search them.
+
+    Reading commands work alike on an archive (-a FILE.kiln) and on a server (-s HOST:PORT, by default the local one).
+
+    \b
+    Examples:
+      logkiln pack logs/ -o logs.kiln
+      logkiln grep -i 'error|fatal' -a logs.kiln
+      logkiln push logs/ --label branch=main
+      logkiln templates --since 7d
+    """
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here, and its threads slow the start
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, to remove unfinished outputs
+    logger = logging.getLogger("logkiln")
+    logger.addHandler(Notices())
+    logger.setLevel(logging.INFO)
+    app = typer.Typer(
+        callback=_logkiln,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,  # plain help starts faster
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for function in COMMANDS:
+        app.command()(command(function, error_status=grep.TROUBLE if function is grep.grep else None))
+    app(prog_name="logkiln")

@@ -1,0 +1,148 @@
+"""The grep command: its flags, output and exit statuses are GNU grep's."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from logkiln import Hits, Reader
+from logkiln.cli.display import wants_colour
+from logkiln.cli.hits import HitPrinter
+from logkiln.cli.options import Json, Limit, Selection, flag, number, value
+from logkiln.cli.terminal import write_json
+from logkiln.reader import Search, grep_request
+from logkiln_core.errors import InvalidError
+
+FOUND, NOT_FOUND, TROUBLE = 0, 1, 2
+
+
+class Colour(StrEnum):
+    AUTO = "auto"
+    ALWAYS = "always"
+    NEVER = "never"
+
+
+@dataclass
+class Matching:
+    regexp: Annotated[
+        list[str] | None, value("--regexp", "-e", metavar="PATTERN", help="A pattern; repeat to match any of them.")
+    ] = None
+    fixed: Annotated[bool, flag("--fixed-strings", "-F", help="Patterns are plain text.")] = False
+    extended: Annotated[bool, flag("--extended-regexp", "-E", help="Patterns are RE2, as by default.")] = False
+    ignore_case: Annotated[bool, flag("--ignore-case", "-i", help="Ignore case.")] = False
+    whole_word: Annotated[bool, flag("--word-regexp", "-w", help="Match whole words only.")] = False
+    invert: Annotated[bool, flag("--invert-match", "-v", help="Select the lines that do not match.")] = False
+    template: Annotated[
+        str | None, value("--template", metavar="ID", help="Only lines of this template; no pattern is needed.")
+    ] = None
+    max_count: Annotated[int | None, number("--max-count", "-m", help="Stop after N lines of each log.")] = None
+    limit: Limit = None
+
+    def split(self, words: list[str]) -> tuple[list[str], list[str]]:
+        """The patterns and the log names. As in grep, each line of a pattern is a pattern."""
+        patterns, names = (self.regexp, words) if self.regexp else (words[:1], words[1:])
+        if not patterns and not self.template:
+            raise InvalidError("give a pattern, or --template ID")
+        return [line for pattern in patterns for line in pattern.split("\n")], names
+
+    def keywords(self) -> Search:
+        return Search(
+            fixed=self.fixed,
+            ignore_case=self.ignore_case,
+            whole_word=self.whole_word,
+            invert=self.invert,
+            template=self.template,
+            max_per_log=self.max_count,
+            limit=self.limit,
+        )
+
+
+@dataclass
+class Showing:
+    count: Annotated[bool, flag("--count", "-c", help="Print how many lines of each log are selected.")] = False
+    with_matches: Annotated[bool, flag("--files-with-matches", "-l", help="Print the logs that match.")] = False
+    without_match: Annotated[bool, flag("--files-without-match", "-L", help="Print the logs that do not.")] = False
+    only_matching: Annotated[bool, flag("--only-matching", "-o", help="Print only the matching parts.")] = False
+    quiet: Annotated[bool, flag("--quiet", "-q", help="Print nothing; stop at the first match.")] = False
+    after: Annotated[int | None, number("--after-context", "-A", help="Print N lines after each match.")] = None
+    before: Annotated[int | None, number("--before-context", "-B", help="Print N lines before each match.")] = None
+    context: Annotated[int | None, number("--context", "-C", help="Print N lines before and after.")] = None
+    line_number: Annotated[bool, flag("--line-number", "-n", help="Print line numbers, as by default.")] = False
+    color: Annotated[Colour, typer.Option("--color", "--colour", help="When to colour matches.")] = Colour.AUTO
+    json: Json = False
+
+    def around(self) -> Search:
+        return Search(
+            before=self.context if self.before is None else self.before,
+            after=self.context if self.after is None else self.after,
+        )
+
+
+def grep(
+    matching: Matching,
+    showing: Showing,
+    selection: Selection,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="PATTERN [NAME]...", help="An RE2 pattern, and the logs to search.")
+    ] = None,
+) -> int:
+    """Search logs, printing NAME:LINE:TEXT.
+
+    The exit status is 0 if a line is selected, 1 if none is, and 2 on an error.
+
+    \b
+    Examples:
+      logkiln grep -i 'error|fatal' -a logs.kiln
+      logkiln grep -F 'No space left' -l --since 7d
+      logkiln grep -C 2 Traceback nightly/412.log
+    """
+    patterns, names = matching.split(words or [])
+    search = matching.keywords()
+    search.update(selection.filters(names))
+    if 0 in (matching.max_count, matching.limit):
+        return NOT_FOUND
+    colour = showing.color is Colour.ALWAYS or (showing.color is Colour.AUTO and wants_colour())
+    printer = HitPrinter(colour, showing.only_matching, separate=set(showing.around().values()) != {None})
+    with selection.open() as reader:
+        if showing.quiet:
+            found = any(reader.grep(patterns, **search | Search(limit=1)))
+        elif showing.count or showing.with_matches or showing.without_match:
+            found = _print_logs(reader, patterns, search, showing, printer)
+        else:
+            if (colour or showing.only_matching) and patterns and not matching.invert:
+                printer.spans = _span_finder(patterns, search)
+            found = _print_hits(reader.grep_batches(patterns, **search | showing.around()), showing, printer)
+    return FOUND if found else NOT_FOUND
+
+
+def _print_logs(reader: Reader, patterns: list[str], search: Search, showing: Showing, printer: HitPrinter) -> bool:
+    names_only = showing.with_matches or showing.without_match
+    found = False
+    for name, count in reader.count(patterns, **search | (Search(max_per_log=1) if names_only else Search())):
+        found = found or count > 0
+        if names_only and (count > 0) == showing.without_match:
+            continue
+        if showing.json:
+            write_json({"name": name} if names_only else {"name": name, "count": count})
+        else:
+            printer.print_log(name, None if names_only else count)
+    return found
+
+
+def _print_hits(batches: Iterable[Hits], showing: Showing, printer: HitPrinter) -> bool:
+    found = False
+    for hits in batches:
+        found = True
+        if showing.json:
+            printer.print_json(hits)
+        else:
+            printer.print_hits(hits)
+    return found
+
+
+def _span_finder(patterns: list[str], search: Search) -> Callable[[bytes], Iterator[tuple[int, int]]]:
+    from logkiln_core.query.patterns import compile_patterns
+
+    return compile_patterns(grep_request(patterns, search)).spans

@@ -1,0 +1,126 @@
+"""Commands that read logs as they are: ls, cat, stats and verify."""
+
+from typing import Annotated
+
+import typer
+
+from logkiln.cli.display import counted, minute, progress_bar, size, write_table
+from logkiln.cli.options import Json, Limit, Names, Selection, flag, number, parse_number, value
+from logkiln.cli.terminal import complain, on_terminal, write_json, write_line, write_log
+from logkiln.reader import Lines
+from logkiln.values import Log
+from logkiln_core.errors import DamagedError, InvalidError
+
+
+def ls(
+    selection: Selection,
+    names: Names = None,
+    long: Annotated[bool, flag("--long", "-l", help="Print the table also when piped.")] = False,
+    limit: Limit = None,
+    after: Annotated[str, value("--after", metavar="NAME", help="Start after this name, for the next page.")] = "",
+    json: Json = False,
+) -> None:
+    """List logs: a table on a terminal, one name a line when piped.
+
+    \b
+    Examples:
+      logkiln ls -a logs.kiln
+      logkiln ls --label branch=main --since 7d --json
+    """
+    with selection.open() as reader:
+        logs = reader.ls(limit=limit, after=after, **selection.filters(names)) if limit != 0 else iter(())
+        if json:
+            for log in logs:
+                write_json(log._asdict())
+        elif long or on_terminal:
+            write_table(["TIME (UTC)", "SIZE", "LINES", "REDACTED", "NAME"], list(map(_row, logs)), right=[1, 2])
+        else:
+            for log in logs:
+                write_line(log.name)
+
+
+def cat(
+    selection: Selection,
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME...", help="The logs to print.")] = None,
+    lines: Annotated[
+        str | None, value("--lines", metavar="A:B", help="Only lines A to B, counted from 1; either may be left out.")
+    ] = None,
+    tail: Annotated[int | None, number("--tail", help="Only the last N lines.")] = None,
+    json: Json = False,
+) -> None:
+    """Print logs, whole or in part.
+
+    \b
+    Examples:
+      logkiln cat nightly/412.log -a logs.kiln
+      logkiln cat nightly/412.log --lines 100:120
+      logkiln cat --name 'nightly/*' --tail 1
+    """
+    if not names and not any(selection.filters().values()):
+        raise InvalidError("give the name of a log, or a filter such as --name GLOB")
+    span = None if lines is None else _parse_lines(lines)
+    with selection.open() as reader:
+        for filters in [selection.filters([name]) for name in names] if names else [selection.filters()]:
+            if json:
+                for log in reader.ls(**filters):
+                    for record in reader.records(log.name, lines=span, tail=tail):
+                        write_json(record._asdict())
+            else:
+                for _, chunks in reader.contents(lines=span, tail=tail, **filters):
+                    write_log(chunks)
+
+
+def stats(selection: Selection, names: Names = None, json: Json = False) -> None:
+    """Show the saving, and where the bytes go.
+
+    \b
+    Examples:
+      logkiln stats -a logs.kiln
+      logkiln stats --since 30d --json
+    """
+    with selection.open() as reader:
+        found = reader.stats(**selection.filters(names))
+    if json:
+        write_json(found._asdict() | {"ratio": round(found.ratio, 2)})
+        return
+    saving = f", {found.ratio:.1f} times smaller ({1 - 1 / found.ratio:.1%} saved)" if found.ratio > 1 else ""
+    write_line(f"{counted(found.logs, 'log')}, {counted(found.records, 'line')}, {size(found.size)}")
+    write_line(f"Stored in {size(found.stored_size)} and {counted(found.segments, 'segment')}{saving}")
+    if found.stored_size:
+        write_line("")
+        rows = [[size(part), f"{part / found.stored_size:.1%}", name] for name, part in found.parts.items() if part]
+        write_table(["SIZE", "SHARE", "PART"], rows, right=[0, 1])
+
+
+def verify(selection: Selection, names: Names = None, json: Json = False) -> int:
+    """Decode logs and compare them with their checksums.
+
+    \b
+    Examples:
+      logkiln verify -a logs.kiln
+      logkiln verify --since 1d
+    """
+    with selection.open() as reader, progress_bar("Verifying") as advance:
+        found = reader.verify(on_progress=advance, **selection.filters(names))
+    for name, reason in found.damaged.items():
+        complain(f"{name}: {reason}")
+    if json:
+        write_json(found._asdict())
+    else:
+        verdict = f"; {len(found.damaged):,} damaged" if found.damaged else ", no damage"
+        write_line(f"Verified {counted(found.logs, 'log')} ({size(found.size)}){verdict}")
+    return DamagedError.exit_code if found.damaged else 0
+
+
+def _row(log: Log) -> list[str]:
+    labels = "".join(f"  {key}={text}" for key, text in log.labels.items())
+    return [minute(log.time), size(log.size), f"{log.records:,}", log.profile, log.name + labels]
+
+
+def _parse_lines(text: str) -> Lines:
+    first, colon, last = text.partition(":")
+    try:
+        start, end = (parse_number(part) if part else None for part in (first, last if colon else first))
+    except typer.BadParameter:
+        raise InvalidError("--lines takes A:B, A:, :B or one line number") from None
+    return start, end

@@ -1,0 +1,153 @@
+"""Commands that move logs: pack, unpack, push and pull."""
+
+from pathlib import Path
+from typing import Annotated
+
+import logkiln
+from logkiln import Level, Summary
+from logkiln.cli.command import Failures
+from logkiln.cli.display import counted, progress_bar, size
+from logkiln.cli.options import (
+    Address,
+    Effort,
+    Force,
+    KnownSecrets,
+    LocalRedaction,
+    Names,
+    NewLogs,
+    RedactMore,
+    Selection,
+    flag,
+    value,
+)
+from logkiln.cli.terminal import on_terminal, out, say
+from logkiln.outputs import Output
+from logkiln_core.errors import InvalidError
+
+NewArchive = Annotated[str, value("--output", "-o", metavar="FILE", help="The archive, or - for standard output.")]
+
+
+def pack(
+    logs: NewLogs, local: LocalRedaction, output: NewArchive, level: Effort = Level.DEFAULT, force: Force = False
+) -> int:
+    """Redact logs into an archive, with no server.
+
+    \b
+    Examples:
+      logkiln pack logs/ -o logs.kiln
+      logkiln pack old/*.gz -o old.kiln --level best --redact none
+      make 2>&1 | logkiln pack - --name make.log -o make.kiln
+    """
+    failures = Failures()
+    with progress_bar("Packing") as advance:
+        done = logkiln.pack(
+            logs.paths,
+            _archive_output(output),
+            redact=local.redaction(),
+            level=level,
+            force=force,
+            exclude=local.files(),
+            on_error=failures,
+            on_progress=advance,
+            **logs.keywords(),
+        )
+    return _conclude(f"Packed {_shrunk(done, output)}", done, failures)
+
+
+def unpack(
+    selection: Selection,
+    output: Annotated[Path, value("--output", "-o", metavar="DIR", help="The folder to write to.")],
+    names: Names = None,
+    force: Force = False,
+) -> int:
+    """Write logs as files, with their times.
+
+    \b
+    Examples:
+      logkiln unpack -a logs.kiln -o restored/
+      logkiln unpack --name 'nightly/*' --since 7d -o last-week/
+    """
+    failures = Failures()
+    with selection.open() as reader, progress_bar("Unpacking") as advance:
+        done = reader.unpack(output, force=force, on_error=failures, on_progress=advance, **selection.filters(names))
+    return _conclude(f"Unpacked {_amount(done)} to {output}", done, failures)
+
+
+def push(
+    logs: NewLogs,
+    known: KnownSecrets,
+    server: Address = None,
+    redact: RedactMore = None,
+    replace: Annotated[bool, flag("--replace", help="Allow other content under a name that is taken.")] = False,
+) -> int:
+    """Store logs on a server, which redacts them.
+
+    Known secrets are masked here, and never travel. Pushing the same log again stores nothing.
+
+    \b
+    Examples:
+      logkiln push logs/ --label branch=main
+      make 2>&1 | logkiln push - --name nightly/412.log --secret-env DEPLOY_TOKEN
+    """
+    failures = Failures()
+    with logkiln.connect(server) as store, progress_bar("Pushing") as advance:
+        done = store.push(
+            logs.paths,
+            redact=redact,
+            secrets=known.values(),
+            replace=replace,
+            exclude=known.files(),
+            on_error=failures,
+            on_progress=advance,
+            **logs.keywords(),
+        )
+    unchanged = f"; {done.unchanged:,} unchanged" if done.unchanged else ""
+    return _conclude(f"Pushed {_amount(done)} to {store.address}{unchanged}", done, failures)
+
+
+def pull(
+    selection: Selection,
+    output: NewArchive,
+    names: Names = None,
+    redact: RedactMore = None,
+    level: Effort = Level.DEFAULT,
+    force: Force = False,
+) -> None:
+    """Write the selected logs to a new archive.
+
+    \b
+    Examples:
+      logkiln pull --label branch=main --since 30d -o main.kiln
+      logkiln pull -a logs.kiln --name 'web/*' --redact strict -o web.kiln
+    """
+    with selection.open() as reader, progress_bar("Pulling") as advance:
+        if selection.archive and Path(output).exists() and selection.archive.samefile(output):
+            raise InvalidError(f"{output} cannot be both the input and the output")
+        filters = selection.filters(names)
+        done = reader.pull(
+            _archive_output(output), redact=redact, level=level, force=force, on_progress=advance, **filters
+        )
+    say(f"Pulled {_shrunk(done, output)}")
+
+
+def _archive_output(output: str) -> Output:
+    if output == "-" and on_terminal:
+        raise InvalidError("an archive is not written to a terminal")
+    return out if output == "-" else output
+
+
+def _amount(done: Summary) -> str:
+    return f"{counted(done.logs, 'log')} ({size(done.size)})"
+
+
+def _shrunk(done: Summary, output: str) -> str:
+    ratio = f", {done.size / done.stored_size:.1f} times smaller" if done.size > done.stored_size > 0 else ""
+    return f"{_amount(done)} into {'standard output' if output == '-' else output} ({size(done.stored_size)}{ratio})"
+
+
+def _conclude(summary: str, done: Summary, failures: Failures) -> int:
+    if not failures.count:
+        say(summary)
+    elif done.logs or done.unchanged:
+        say(f"{summary}; {failures.count:,} failed")
+    return failures.status

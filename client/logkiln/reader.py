@@ -1,0 +1,223 @@
+"""The reading methods, written once for archives and servers."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, groupby, repeat
+from typing import Any, Literal, Protocol, Self, Unpack
+
+from logkiln.filters import Filters, listed, to_message
+from logkiln.folder import Folder
+from logkiln.outputs import Output, StrPath, new_file
+from logkiln.times import When, to_seconds
+from logkiln.values import Hit, Hits, Log, OnError, OnProgress, Record, Stats, Summary, Template, Verification, stop
+from logkiln_core.errors import InvalidError
+from logkiln_core.profiles import Level, Profile
+from logkiln_proto.v1 import logkiln_pb2 as pb
+
+Lines = tuple[int | None, int | None]
+"""The first and the last line, counted from 1 and both included; None leaves that end open."""
+
+_ORDERS = {"count": pb.TemplatesRequest.ORDER_COUNT, "rarity": pb.TemplatesRequest.ORDER_RARITY}
+_new_hit = partial(tuple.__new__, Hit)  # skips the Python-level constructor, which would take most of a search's time
+
+
+class Backend(Protocol):
+    def query(self, method: str, request: Any) -> Iterator[Any]:
+        """Answer a request as the RPC of that name does."""
+
+    def close(self) -> None: ...
+
+
+class Search(Filters, total=False):
+    """Keywords of `grep` and `count`."""
+
+    fixed: bool
+    ignore_case: bool
+    whole_word: bool
+    invert: bool
+    template: str | None
+    max_per_log: int | None
+    limit: int | None
+    before: int | None
+    after: int | None
+
+
+class Reader:
+    """The logs of an archive or a server. Iterators are lazy, and give logs in name order."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._query = backend.query
+        self._backend = backend
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def ls(self, *, limit: int | None = None, after: str = "", **filters: Unpack[Filters]) -> Iterator[Log]:
+        """List logs. For the next page, pass the last name of this one as `after`."""
+        request = pb.ListRequest(filters=to_message(filters), limit=limit or 0, after=after)
+        return (Log.of(log) for response in self._query("List", request) for log in response.logs)
+
+    def cat(self, name: str, *, lines: Lines | None = None, tail: int | None = None) -> bytes:
+        """The bytes of one log, or of some of its lines."""
+        return b"".join(chunk for _, chunks in self.contents(names=[name], lines=lines, tail=tail) for chunk in chunks)
+
+    def contents(
+        self, *, lines: Lines | None = None, tail: int | None = None, **filters: Unpack[Filters]
+    ) -> Iterator[tuple[Log, Iterator[bytes]]]:
+        """Each log with its bytes in chunks, for logs too large or too many for `cat`. Read them in turn."""
+        current = pb.Log()
+
+        def log_of(response: pb.CatResponse) -> pb.Log:
+            nonlocal current
+            current = response.log if response.HasField("log") else current
+            return current
+
+        for log, responses in groupby(self._query("Cat", _cat_request(filters, lines, tail)), log_of):
+            yield Log.of(log), (response.data for response in responses)
+
+    def records(self, name: str, *, lines: Lines | None = None, tail: int | None = None) -> Iterator[Record]:
+        """The records of one log, each with its template."""
+        request = _cat_request({"names": [name]}, lines, tail)
+        request.as_records = True
+        parts = []
+        for response in self._query("Cat", request):
+            for record in response.records:
+                parts.append(record.text)
+                if not record.continued:
+                    yield Record(record.line, b"".join(parts), record.template, record.group)
+                    parts.clear()
+
+    def grep(self, patterns: str | Iterable[str] = (), **search: Unpack[Search]) -> Iterator[Hit]:
+        """The records that match any of the RE2 patterns."""
+        return chain.from_iterable(
+            map(_new_hit, zip(repeat(name), lines, texts, map(context.__contains__, lines)))
+            for name, lines, texts, context in self.grep_batches(patterns, **search)
+        )
+
+    def grep_batches(self, patterns: str | Iterable[str] = (), **search: Unpack[Search]) -> Iterator[Hits]:
+        """Like `grep`, in columns, without an object for each hit."""
+        unfinished: list[bytes] = []
+        for response in self._query("Grep", grep_request(patterns, search)):
+            for hits in response.hits:
+                *texts, rest = hits.text.split(b"\n")
+                if texts:
+                    texts[0] = b"".join([*unfinished, texts[0]])
+                    unfinished.clear()
+                    yield Hits(hits.name, list(hits.lines), texts, frozenset(hits.context))
+                unfinished.append(rest)
+
+    def count(self, patterns: str | Iterable[str] = (), **search: Unpack[Search]) -> Iterator[tuple[str, int]]:
+        """Each log's name and how many of its records `grep` selects, also where that is none."""
+        request = grep_request(patterns, search)
+        request.count_only = True
+        return ((hits.name, hits.count) for response in self._query("Grep", request) for hits in response.hits)
+
+    def templates(
+        self,
+        pattern: str = "",
+        *,
+        sort: Literal["count", "rarity"] = "count",
+        limit: int | None = None,
+        new_since: When | None = None,
+        by_label: str | None = None,
+        by_day: bool = False,
+        **filters: Unpack[Filters],
+    ) -> Iterator[Template]:
+        """Count records by readable template. `pattern` is RE2, for the template's text."""
+        if by_label and by_day:
+            raise InvalidError("counts can be broken down by a label or by day, not both")
+        request = pb.TemplatesRequest(
+            filters=to_message(filters),
+            pattern=pattern,
+            order=_ORDERS[sort],
+            limit=limit or 0,
+            new_since=to_seconds(new_since),
+        )
+        if by_label:
+            request.by_label = by_label
+        if by_day:
+            request.by_day = True
+        return (Template.of(group) for response in self._query("Templates", request) for group in response.groups)
+
+    def stats(self, **filters: Unpack[Filters]) -> Stats:
+        (response,) = self._query("Stats", pb.StatsRequest(filters=to_message(filters)))
+        return Stats.of(response)
+
+    def verify(self, *, on_progress: OnProgress | None = None, **filters: Unpack[Filters]) -> Verification:
+        """Decode logs and compare them with their checksums."""
+        advance = self._tracker(on_progress, filters)
+        logs = size = 0
+        damaged: dict[str, str] = {}
+        for response in self._query("Verify", pb.VerifyRequest(filters=to_message(filters))):
+            logs += response.logs
+            size += response.size
+            damaged |= {damage.name: damage.reason for damage in response.damaged}
+            advance(size)
+        return Verification(logs, size, damaged)
+
+    def unpack(
+        self,
+        folder: StrPath,
+        *,
+        force: bool = False,
+        on_error: OnError = stop,
+        on_progress: OnProgress | None = None,
+        **filters: Unpack[Filters],
+    ) -> Summary:
+        """Write logs as files below `folder`, with their times. Only `force` replaces a file."""
+        advance = self._tracker(on_progress, filters)
+        logs = size = 0
+        with Folder(folder, force, on_error) as target:
+            for log, chunks in self.contents(**filters):
+                if target.write(log, chunks):
+                    logs += 1
+                    size += log.size
+                    advance(size)
+        return Summary(logs, size)
+
+    def pull(
+        self,
+        output: Output,
+        *,
+        redact: Profile | str | None = None,
+        level: Level | str = Level.DEFAULT,
+        force: bool = False,
+        on_progress: OnProgress | None = None,
+        **filters: Unpack[Filters],
+    ) -> Summary:
+        """Write logs to a new archive, redacting further those that have had less than `redact`."""
+        request = pb.PullRequest(filters=to_message(filters), level=Level(level).value)
+        if redact:
+            request.profile = pb.Profile.ValueType(Profile(redact).rank)
+        advance = self._tracker(on_progress, filters)
+        logs = size = 0
+        with new_file(output, force) as file:
+            for response in self._query("Pull", request):
+                file.write(response.data)
+                logs, size = max(logs, response.logs), max(size, response.size)
+                advance(size)
+        return Summary(logs, size, file.size)
+
+    def _tracker(self, on_progress: OnProgress | None, filters: Filters) -> Callable[[int], object]:
+        total = self.stats(**filters).size if on_progress else 0
+        return lambda done: on_progress and on_progress(done, total)
+
+
+def grep_request(patterns: str | Iterable[str], search: Search) -> pb.GrepRequest:
+    own = Search.__annotations__.keys() - Filters.__annotations__.keys()
+    filters: Any = {key: value for key, value in search.items() if key not in own}
+    fields: dict[str, Any] = {key: value for key, value in search.items() if key in own}
+    return pb.GrepRequest(filters=to_message(filters), patterns=listed(patterns), **fields)
+
+
+def _cat_request(filters: Filters, lines: Lines | None, tail: int | None) -> pb.CatRequest:
+    first, last = lines or (None, None)
+    if any(line is not None and line < 1 for line in (first, last)) or (first and last and first > last):
+        raise InvalidError("lines count from 1, and the first must not come after the last")
+    return pb.CatRequest(filters=to_message(filters), first_line=first or 0, last_line=last or 0, tail=tail)

@@ -1,0 +1,77 @@
+"""Records are cut at each progress update, and a leading timestamp is set apart, so that the rest repeats."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logkiln_core import limits
+from logkiln_core.jit import Bytes, Ints, tight_kernel
+from logkiln_core.memory import find
+from logkiln_core.records import NEWLINE, SPACE, leading_clock, skip_digits
+
+RETURN = ord("\r")
+MAX_DIGITS = 18  # what an int64 always holds
+HAS_LEAD, CLOSES = 1, 2
+
+
+class Pieces(NamedTuple):
+    """A piece is a lead, from `start` to `body`, whose number begins at `number`; then a body, up to `end`."""
+
+    start: Ints
+    number: Ints
+    body: Ints
+    end: Ints
+    flags: Ints
+
+
+def cut(text: Bytes, record_ends: Ints) -> Pieces:
+    room = min(max(limits.SEGMENT_PIECES, len(record_ends)), len(text))
+    pieces = Pieces(*np.empty((5, room), np.int32))
+    count = _cut_records(text, record_ends, *pieces)
+    return Pieces(*(field[:count] for field in pieces))
+
+
+@tight_kernel
+def _elapsed_time(text: Bytes, start: int, end: int) -> tuple[int, int]:
+    """The span of the padded number in a lead such as `[   12s]`, `[ 3.14]` or `#7 0.52`; or an empty span."""
+    number = start + 1
+    if text[start] == ord("#"):
+        number = skip_digits(text, number, end) + 1
+        if number == start + 2 or number > end or text[number - 1] != SPACE:
+            return start, start
+    elif text[start] != ord("["):
+        return start, start
+    digits = number
+    while digits < end and text[digits] == SPACE:
+        digits += 1
+    stop = skip_digits(text, digits, end)
+    if digits < stop < end - 1 and text[stop] == ord(".") and skip_digits(text, stop + 1, end) > stop + 1:
+        return number, skip_digits(text, stop + 1, end)
+    return (number, stop) if digits < stop < end and text[stop] == ord("s") else (start, start)
+
+
+@tight_kernel
+def _update_end(text: Bytes, start: int, end: int) -> int:
+    """The end of the first `\\r` update of text[start:end]. The line ending stays with the last update."""
+    at = find(text, RETURN, start, end)
+    while at < end and text[at] == RETURN:
+        at += 1
+    return end if at == end or text[at] == NEWLINE else at
+
+
+@tight_kernel
+def _cut_records(text: Bytes, record_ends: Ints, starts: Ints, numbers: Ints, bodies: Ints, ends: Ints, flags: Ints) -> int:
+    start = count = 0
+    for record, record_end in enumerate(record_ends):
+        while start < record_end:
+            has_room = count + len(record_ends) - record < len(starts)
+            end = _update_end(text, start, record_end) if has_room else record_end
+            number, body = _elapsed_time(text, start, end)
+            if number == body:
+                number, body = leading_clock(text, start, end)
+            if body - number > MAX_DIGITS:
+                number = body = start
+            starts[count], numbers[count], bodies[count], ends[count] = start, number, body, end
+            flags[count] = HAS_LEAD * (body > start) + CLOSES * (end == record_end)
+            start, count = end, count + 1
+    return count

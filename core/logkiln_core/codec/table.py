@@ -1,0 +1,110 @@
+"""Templates and forms are stored alike: rows of text with marked gaps. The marks are bytes that UTF-8 never uses."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logkiln_core import limits
+from logkiln_core.errors import DamagedError
+from logkiln_core.jit import Bytes, Flags, Ints, checked_kernel, tight_kernel
+from logkiln_core.memory import copy
+from logkiln_core.records import NEWLINE, SPACE, ZERO
+
+ESCAPE = 0xF8  # the next byte, from 0, is a mark's own value
+SLOT = 0xF9  # a template's parameter; two bytes of column number follow
+DIGIT = 0xFA  # a decimal place of a form's number
+SIXTH = 0xFB  # a place that counts to six: the tens of minutes and of seconds
+BLANK = 0xFC  # a decimal place that shows a space for a leading zero
+DIGEST = 0xFD  # hexadecimal text, stored apart
+MORE = 0xFE  # ends a row that leaves its record open
+END = 0xFF  # ends a row that closes its record with no newline; otherwise the newline ends the row
+
+COLUMN_BASE = ESCAPE - 0x80  # column bytes stay clear of marks and of ASCII
+COLUMNS = COLUMN_BASE**2
+
+
+class Table(NamedTuple):
+    """Parsed rows. Row r is text[starts[r]:starts[r + 1]], with gaps first_gap[r] to first_gap[r + 1]."""
+
+    text: Bytes
+    starts: Ints
+    first_gap: Ints
+    closes: Flags  # whether the row ends a record
+    gap_at: Ints  # place in `text`; a digit has a stand-in there, a slot has no width
+    gap_kind: Ints  # a slot's column, or a digit's mark
+
+
+@tight_kernel
+def put_literal(out: Bytes, at: int, text: Bytes, start: int, end: int, has_marks: bool) -> int:
+    """Append log text to a row. Few segments hold a byte that needs escaping."""
+    if not has_marks:
+        return copy(out, at, text, start, end)
+    for i in range(start, end):
+        if text[i] >= ESCAPE:
+            out[at], out[at + 1] = ESCAPE, text[i] - ESCAPE
+            at += 2
+        else:
+            out[at] = text[i]
+            at += 1
+    return at
+
+
+@tight_kernel
+def put_slot(out: Bytes, at: int, column: int) -> int:
+    out[at], out[at + 1], out[at + 2] = SLOT, 0x80 + column // COLUMN_BASE, 0x80 + column % COLUMN_BASE
+    return at + 3
+
+
+def parse(stored: Bytes) -> Table:
+    marks = np.count_nonzero(stored > ESCAPE)
+    rows = min(marks + np.count_nonzero(stored == NEWLINE), limits.SEGMENT_PIECES + limits.SEGMENT_PARAMETERS)
+    table = Table(
+        np.empty(len(stored), np.uint8),
+        np.zeros(rows + 1, np.int32),
+        np.zeros(rows + 1, np.int32),
+        np.empty(rows, np.bool_),
+        np.empty(min(marks, limits.SEGMENT_BYTES), np.int32),
+        np.empty(min(marks, limits.SEGMENT_BYTES), np.int32),
+    )
+    rows = _parse_rows(stored, *table)
+    size, gaps = table.starts[rows], table.first_gap[rows]
+    if size > limits.SEGMENT_BYTES:
+        raise DamagedError("its text is longer than a segment")
+    return Table(
+        table.text[:size],
+        table.starts[: rows + 1],
+        table.first_gap[: rows + 1],
+        table.closes[:rows],
+        table.gap_at[:gaps],
+        table.gap_kind[:gaps],
+    )
+
+
+@checked_kernel
+def _parse_rows(
+    stored: Bytes, text: Bytes, starts: Ints, first_gap: Ints, closes: Flags, gap_at: Ints, gap_kind: Ints
+) -> int:
+    i = size = rows = gaps = 0
+    while i < len(stored):
+        byte = stored[i]
+        i += 1
+        if byte < ESCAPE:
+            text[size] = byte
+            size += 1
+            if byte != NEWLINE:
+                continue
+        if byte == ESCAPE:
+            text[size] = ESCAPE + stored[i]
+            size, i = size + 1, i + 1
+        elif byte == SLOT:
+            gap_at[gaps], gap_kind[gaps] = size, ((stored[i] - 0x80) * COLUMN_BASE + stored[i + 1] - 0x80) % COLUMNS
+            gaps, i = gaps + 1, i + 2
+        elif DIGIT <= byte <= BLANK:
+            text[size] = SPACE if byte == BLANK else ZERO
+            gap_at[gaps], gap_kind[gaps] = size, byte
+            size, gaps = size + 1, gaps + 1
+        else:
+            closes[rows] = byte != MORE
+            rows += 1
+            starts[rows], first_gap[rows] = size, gaps
+    return rows

@@ -1,0 +1,150 @@
+"""A word that holds a digit is a token. What a line has besides its tokens is its shape.
+
+A token never splits a run of letters and digits. Search relies on that.
+"""
+
+import string
+from typing import NamedTuple
+
+import numpy as np
+
+from logkiln_core import limits
+from logkiln_core.codec.pieces import MAX_DIGITS
+from logkiln_core.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.memory import hash_span, mix
+from logkiln_core.records import SPACE, is_digit, is_sixtieth, skip_digits
+
+IS_WORD = np.isin(np.arange(256), list((string.ascii_letters + string.digits).encode()))
+IS_HEX = np.isin(np.arange(256), list(b"0123456789abcdef"))
+ESC, DOT, DASH, COMMA, COLON = b"\x1b.-,:"
+BEFORE, AFTER = 6, 2
+
+
+class Tokens(NamedTuple):
+    """A token's number runs from `number` to `number_end`, padding included; most of a version or digest has none."""
+
+    start: Ints
+    number: Ints
+    number_end: Ints
+    end: Ints
+
+
+class Lines(NamedTuple):
+    """Distinct bodies of pieces. Line n has tokens first_token[n] to first_token[n + 1]."""
+
+    start: Ints
+    end: Ints
+    flags: Ints
+    first_token: Ints
+    shape: Longs  # a hash
+
+
+def tokenize(text: Bytes, starts: Ints, ends: Ints, flags: Ints) -> tuple[Lines, Tokens]:
+    lines = Lines(starts, ends, flags, np.zeros(len(starts) + 1, np.int32), np.empty(len(starts), np.int64))
+    tokens = Tokens(*np.empty((4, min(limits.SEGMENT_PARAMETERS, len(text))), np.int32))
+    _find_tokens(text, *lines, *tokens)
+    return lines, Tokens(*(field[: lines.first_token[-1]] for field in tokens))
+
+
+@tight_kernel
+def _word_end(text: Bytes, at: int, end: int) -> int:
+    while at < end and IS_WORD[text[at]]:
+        at += 1
+    return at
+
+
+@tight_kernel
+def _is_uuid(text: Bytes, start: int, end: int) -> bool:
+    if start + 36 > end or text[start + 8] != DASH or _word_end(text, start + 36, end) != start + 36:
+        return False
+    for i in range(36):  # noqa: SIM110
+        if not (text[start + i] == DASH if i in (8, 13, 18, 23) else IS_HEX[text[start + i]]):
+            return False
+    return True
+
+
+@tight_kernel
+def _token_end(text: Bytes, start: int, end: int) -> int:
+    """Words joined by punctuation between digits are one token: a version, a date, a time."""
+    at = _word_end(text, start, end)
+    if at == start + 8 and _is_uuid(text, start, end):
+        return start + 36
+    while at + 1 < end and text[at] in (DOT, DASH, COMMA, COLON) and is_digit(text[at - 1]) and is_digit(text[at + 1]):
+        at = _word_end(text, at + 1, end)
+    return at
+
+
+@tight_kernel
+def _number_end(text: Bytes, digits: int, end: int) -> int:
+    """The end of the integer, decimal or time at `digits`; or `digits` if the token is more than one number."""
+    at = skip_digits(text, digits, end)
+    while is_sixtieth(text, at, end) and skip_digits(text, at + 1, end) == at + 3:
+        at += 3
+    while at + 1 < end and text[at] == COMMA and skip_digits(text, at + 1, end) == at + 4:
+        at += 4
+    if at + 1 < end and text[at] in (DOT, COMMA):
+        at = skip_digits(text, at + 1, end)
+    for i in range(at, end):
+        if is_digit(text[i]):
+            return digits
+    return at if at - digits <= MAX_DIGITS else digits
+
+
+@tight_kernel
+def _unit_end(text: Bytes, at: int, end: int) -> int:
+    """Take in a following ` kB` or ` ms`, since the unit changes with the number."""
+    if at + 1 >= end or text[at] != SPACE or is_digit(text[at + 1]):
+        return at
+    stop = _word_end(text, at + 1, min(end, at + 5))
+    return stop if stop - at <= 4 and text[stop - 1] in (ord("B"), ord("s")) and not is_digit(text[stop - 2]) else at
+
+
+@tight_kernel
+def _colour_end(text: Bytes, at: int, end: int) -> int:
+    while at < end and (IS_WORD[text[at]] or text[at] == ord(";")):
+        at += 1
+    return at
+
+
+@tight_kernel
+def _find_tokens(
+    text: Bytes,
+    line_starts: Ints,
+    line_ends: Ints,
+    flags: Ints,
+    first_token: Ints,
+    shapes: Longs,
+    starts: Ints,
+    numbers: Ints,
+    number_ends: Ints,
+    ends: Ints,
+) -> None:
+    count = 0
+    for line in range(len(line_starts)):
+        at = literal = line_starts[line] + 0
+        end, shape = line_ends[line] + 0, flags[line] + 0
+        while count < len(starts):
+            while at < end and not is_digit(text[np.uint64(at)]):
+                at += 1
+            if at == end:
+                break
+            start = number = at
+            while start > literal and IS_WORD[text[start - 1]]:
+                start -= 1
+            if start >= literal + 2 and text[start - 2] == ESC:
+                at = _colour_end(text, at, end)
+                continue
+            at = _token_end(text, start, end)
+            number_end = _number_end(text, number, at)
+            if number_end == number:
+                number = number_end = start
+            elif number_end == at:
+                at = _unit_end(text, at, end)
+            while number == start > literal + 1 and 0 < number_end - start < MAX_DIGITS:
+                if text[start - 1] != SPACE or text[start - 2] != SPACE:
+                    break
+                number = start = start - 1
+            starts[count], numbers[count], number_ends[count], ends[count] = start, number, number_end, at
+            shape = mix(shape, hash_span(text, literal, start))
+            literal, count = at, count + 1
+        first_token[line + 1], shapes[line] = count, mix(mix(shape, hash_span(text, literal, end)), count - first_token[line])

@@ -1,0 +1,81 @@
+"""How likely a word is to be a value, such as a package or a user, and not part of what a message says."""
+
+import re
+from enum import IntEnum
+
+
+class Role(IntEnum):
+    SEPARATOR = 0  # punctuation that only lays values out
+    MARK = 1
+    PARAMETER = 2
+    FAILURE = 3
+    OUTCOME = 4
+    COMMON = 5  # everyday language
+    INTRODUCER = 6  # everyday language, and a value often follows
+    KEYWORD = 7  # a constant or an option
+    PLAIN = 8
+    NAME = 9  # spelled as only identifiers are
+
+
+def _words(text: str) -> frozenset[bytes]:
+    return frozenset(text.encode().split())
+
+
+_FAILURES = _words("""
+    abort aborted bad broken cannot corrupt couldn crash crashed denied err error errors exception fail failed
+    failing fails failure failures fatal illegal invalid killed missing no not panic refused rejected timeout
+    unable unexpected unknown unsupported
+""")
+_OUTCOMES = _words("""
+    critical debug done info notice ok pass passed severe skip skipped succeeded success successful successfully
+    warn warning warnings xfail xpass yes
+""")
+_INTRODUCERS = _words("""
+    as branch by class column command container database dependency directory domain field file for from function
+    group host image job key library method module name named node option package plugin project property
+    repository service symbol table target task test user variable version
+""")
+_COMMON = _words("""
+    a about above accept access active add address after again all allocate already also always an and any apply
+    are argument at attempt available back be because been before begin below between bind block both buffer build
+    built busy but cache call can cancel change check child clean clear client close code commit compile complete
+    config configuration configure connect connection content context copy could count create current data default
+    delete device did disable disconnect disk do does down download each empty enable end enter entry event
+    execute exist exists exit fetch files find finish first flush format found free full get give got had has have
+    header high how idle if import in index init initialize input insert install instance interface internal into
+    is it its kill last launch left length level limit line link list listen load local lock log login logout low
+    made make match max may memory merge message min mode more mount move must need network never new next none
+    normal now number object of off offline old on once one online only open operation or other out output over
+    parent parse path pause permission port prepare process pull push put queue ran read ready receive register
+    release reload remote remove rename request reset resolve resource response restart result resume retry return
+    right run save scan send sent server session set setup should shutdown size socket some source space stack
+    start startup state status step still stop store sync system than that the then there this thread time to too
+    total try type under unlock until up update upgrade upload use valid value verify via wait was we were when
+    where which while will with without would write written wrong you your
+""")
+
+_SEPARATOR = re.compile(rb"""[][(){}<>,;:=|'"`!~.#\xe2]""")
+_MARK = re.compile(rb"[^A-Za-z\x80-\xff]+$")
+_THROWN = re.compile(rb"(Error|Exception|Warning|Failure|Fault)$")
+_INFLECTED = re.compile(rb"[a-z]{2,}(ed|ing|ly|able|tion)")
+_COMPOUND = re.compile(rb"[A-Za-z][-_.$]+[A-Za-z]")
+
+
+def role_of(token: bytes) -> Role:
+    """The role of one token of a template, whatever stands around it."""
+    word = token.lower()
+    if token == b"<*>":
+        return Role.PARAMETER
+    if _MARK.match(token) or token[0] == 0xE2:
+        return Role.SEPARATOR if _SEPARATOR.match(token) else Role.MARK
+    if word in _FAILURES or _THROWN.search(token):
+        return Role.FAILURE
+    if word in _OUTCOMES:
+        return Role.OUTCOME
+    if word in _INTRODUCERS:
+        return Role.INTRODUCER
+    if word in _COMMON or _INFLECTED.fullmatch(word):
+        return Role.COMMON
+    if token.isupper() or token.startswith(b"-"):
+        return Role.KEYWORD
+    return Role.NAME if _COMPOUND.search(token) else Role.PLAIN

@@ -1,0 +1,3 @@
+from logkiln_server.main import main
+
+main()

@@ -1,0 +1,113 @@
+"""One Push call: settles the profile, receives logs, and answers them in order."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+import grpc
+
+from logkiln_core.errors import DeniedError, InvalidError, KilnError
+from logkiln_core.names import check_labels, check_name
+from logkiln_core.profiles import Profile
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
+from logkiln_server.failures import explain
+from logkiln_server.intake.batcher import Batcher
+from logkiln_server.intake.spool import Spool
+from logkiln_server.store.arrival import Arrival, Outcome
+
+Requests = AsyncIterator[pb.PushRequest]
+# Each log's number and outcome; then None, or the error that ends the call.
+Answers = asyncio.Queue[tuple[int, asyncio.Future[Outcome] | KilnError] | KilnError | None]
+
+
+async def push(
+    batcher: Batcher, least: Profile, requests: Requests, send: Callable[[pb.PushResponse], Awaitable[None]]
+) -> None:
+    requests = aiter(requests)
+    profile = _settle(await anext(requests, pb.PushRequest()), least)
+    await send(pb.PushResponse(accepted=pb.PushResponse.Accepted(profile=profile)))
+    answers: Answers = asyncio.Queue(limits.UNREAD_RECEIPTS)
+    receiving = asyncio.create_task(_receive_all(batcher, profile, requests, answers))
+    try:
+        while answer := await answers.get():
+            if isinstance(answer, KilnError):
+                raise answer
+            number, outcome = answer
+            receipt = _receipt(number, outcome if isinstance(outcome, KilnError) else await asyncio.shield(outcome))
+            await send(pb.PushResponse(receipt=receipt))
+    finally:
+        receiving.cancel()
+
+
+def _settle(first: pb.PushRequest, least: Profile) -> pb.Profile.ValueType:
+    if not first.HasField("start"):
+        raise InvalidError("a push must open with `start`")
+    rank = first.start.profile or least.rank
+    if rank not in pb.Profile.values():
+        raise InvalidError("this server does not know that redaction profile")
+    if rank < least.rank:
+        raise DeniedError(f"the server redacts at '{least}' or more, so '{Profile.of_rank(rank)}' is not allowed")
+    return pb.Profile.ValueType(rank)
+
+
+async def _receive_all(batcher: Batcher, profile: pb.Profile.ValueType, requests: Requests, answers: Answers) -> None:
+    try:
+        number = 0
+        async for request in requests:
+            if not request.HasField("begin"):
+                raise InvalidError("a log must open with `begin`")
+            if outcome := await _receive(batcher, profile, request.begin, requests):
+                await answers.put((number, outcome))
+            number += 1
+    except Exception as failure:
+        await answers.put(explain(failure))
+    else:
+        await answers.put(None)
+
+
+async def _receive(
+    batcher: Batcher, profile: pb.Profile.ValueType, begin: pb.PushRequest.Begin, requests: Requests
+) -> asyncio.Future[Outcome] | KilnError | None:
+    """Take one log. It has no outcome if it is abandoned or if the stream ends, as a killed client's may seem to."""
+    refusal = _refusal(begin)
+    content, digest = Spool(batcher.spool_folder), hashlib.sha256()
+    submitted = None
+    try:
+        while (request := await anext(requests, None)) and request.HasField("chunk"):
+            if not refusal:
+                digest.update(chunk := request.chunk)
+                try:
+                    await content.append(chunk)
+                except OSError as failure:
+                    refusal = explain(failure)
+                    content.discard()
+        if request is None or request.HasField("abandon"):
+            return None
+        if not request.HasField("end"):
+            raise InvalidError("a log must close with `end` or `abandon`")
+        if refusal:
+            return refusal
+        if (request.end.size, request.end.sha256) != (content.size, digest.digest()):
+            return InvalidError("the log's length or SHA-256 differs from what its `end` states")
+        submitted = await batcher.submit(Arrival.of(begin, profile, digest.digest()), content)
+        return submitted
+    finally:
+        if not submitted:
+            content.discard()
+
+
+def _refusal(begin: pb.PushRequest.Begin) -> KilnError | None:
+    try:
+        check_name(begin.name)
+        check_labels(begin.labels)
+    except KilnError as error:
+        return error
+    return None if begin.time in limits.LOG_TIMES else InvalidError("a log's time must be in the years 1 to 9999")
+
+
+def _receipt(number: int, outcome: Outcome) -> pb.Receipt:
+    if isinstance(outcome, KilnError):
+        code = grpc.StatusCode[outcome.status].value[0]
+        return pb.Receipt(number=number, outcome=pb.Receipt.OUTCOME_REFUSED, code=code, reason=str(outcome))
+    return pb.Receipt(number=number, outcome=pb.Receipt.OUTCOME_STORED if outcome else pb.Receipt.OUTCOME_UNCHANGED)

@@ -1,0 +1,100 @@
+"""A process that redacts a batch, encodes it and writes its blobs. Redaction holds the GIL, so threads will not do."""
+
+import asyncio
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from typing import NamedTuple
+
+from logkiln_core import archive, ingest, packing
+from logkiln_core.errors import KilnError, UnavailableError
+from logkiln_core.profiles import Level, Profile
+from logkiln_core.redaction import Redactor, Settings
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.failures import explain
+from logkiln_server.intake.spool import Spool
+from logkiln_server.store.arrival import Written
+from logkiln_server.store.blobs import Blobs
+
+log = logging.getLogger(__name__)
+
+
+class Job(NamedTuple):
+    log: pb.Log
+    content: Spool
+
+
+# The segments, and by name why some logs are not in them.
+Packed = tuple[list[Written], dict[str, KilnError]]
+
+
+class Worker:
+    """The server's end of one process."""
+
+    def __init__(self, blobs: Blobs, key: bytes, settings: Settings) -> None:
+        self._blobs = blobs
+        self._redaction = key, settings
+
+    async def start(self) -> None:
+        # Spawned, since gRPC does not survive a fork.
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, self._redaction)
+        self._pid = await asyncio.wrap_future(self._pool.submit(os.getpid))
+
+    def stop(self) -> None:
+        """No receipt was given for work still under way, so it can be dropped."""
+        for process in multiprocessing.active_children():
+            if process.pid == self._pid:
+                process.kill()
+        self._pool.shutdown()
+
+    async def pack(self, jobs: list[Job]) -> Packed:
+        for _ in range(2):  # the process may have died while idle, through no fault of this batch
+            with suppress(BrokenProcessPool):
+                return await asyncio.wrap_future(self._pool.submit(_pack, self._blobs, jobs))
+            log.warning("a worker process ended unexpectedly; starting another")
+            await self.start()
+        raise UnavailableError("the server's worker process failed; it may be short of memory")
+
+
+# The rest runs in the worker process.
+
+_redactors: dict[int, Redactor] = {}
+
+
+def _prepare(key: bytes, settings: Settings) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server decides when to stop
+    threading.Thread(target=_die_with_server, daemon=True).start()
+    _redactors.update({profile.rank: Redactor(profile, key, settings=settings) for profile in Profile})
+    packing.warm_up()
+
+
+def _die_with_server() -> None:
+    if server := multiprocessing.parent_process():
+        server.join()
+        os._exit(1)
+
+
+def _pack(blobs: Blobs, jobs: list[Job]) -> Packed:
+    written: list[Written] = []
+    refused: dict[str, KilnError] = {}
+
+    def write(segment: packing.EncodedSegment) -> None:
+        written.append(Written(blobs.put(data := archive.standalone(segment)), len(data), segment.index))
+
+    try:
+        with packing.SegmentWriter(write, Level.FAST) as writer:
+            for log, content in jobs:
+                try:
+                    writer.add(log, ingest.redacted(log, content.chunks(), _redactors[log.profile]))
+                except KilnError as error:
+                    refused[log.name] = error
+    except Exception as failure:
+        for segment in written:
+            blobs.delete(segment.blob)
+        raise explain(failure) from None
+    return written, refused

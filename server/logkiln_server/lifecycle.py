@@ -1,0 +1,93 @@
+"""Starts the server's parts in order, and stops them in reverse."""
+
+import asyncio
+import logging
+import signal
+import socket
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from logkiln_core import locations, packing
+from logkiln_core.errors import UnavailableError
+from logkiln_core.profiles import Profile
+from logkiln_core.redaction import Settings
+from logkiln_server import limits
+from logkiln_server.failures import explain
+from logkiln_server.intake.batcher import Batcher
+from logkiln_server.service import SERVICE, Service
+from logkiln_server.store.embedded import SPOOL, open_embedded
+from logkiln_server.store.store import Store
+
+log = logging.getLogger(__name__)
+
+_SERVER_OPTIONS = {
+    "grpc.so_reuseport": 0,  # or a second server would silently share the port
+    "grpc.keepalive_time_ms": 60_000,  # frees the upload of a client that has vanished
+    "grpc.http2.min_ping_interval_without_data_ms": 10_000,
+}
+_LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+
+
+async def serve(data: Path, listen: str, profile: Profile, settings: Settings) -> None:
+    """Run until SIGTERM or SIGINT."""
+    async with AsyncExitStack() as running:
+        store = running.enter_context(open_embedded(data))
+        server = grpc.aio.server(options=list(_SERVER_OPTIONS.items()))
+        host, port = _bind(server, listen)
+        await _compile_kernels()
+        batcher = await running.enter_async_context(Batcher(store, settings, data / SPOOL))
+        running.callback(asyncio.create_task(_delete_retired_segments(store)).cancel)
+
+        server.add_generic_rpc_handlers([Service(store, batcher, profile).handlers()])
+        status = await _add_health_and_reflection(server)
+        stopping = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        await server.start()
+        running.push_async_callback(server.stop, limits.STOP_SECONDS)
+        running.push_async_callback(status.enter_graceful_shutdown)
+        running.enter_context(locations.recording_address(data, f"{_LOOPBACK_FOR.get(host, host)}:{port}"))
+        print(f"logkiln-server: listening on {host}:{port}, redaction {profile}, data in {data}", flush=True)
+        await stopping.wait()
+
+
+def _bind(server: grpc.aio.Server, address: str) -> tuple[str, int]:
+    host, port = locations.split_address(address)
+    try:
+        return host, server.add_insecure_port(address)
+    except RuntimeError:
+        reason = "the address cannot be used"
+    try:  # gRPC does not say why
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            probe.bind((host.strip("[]"), port))
+    except OSError as error:
+        reason = error.strerror or reason
+    raise UnavailableError(f"cannot listen on {address}: {reason}")
+
+
+async def _compile_kernels() -> None:
+    notice = asyncio.get_running_loop().call_later(3, log.info, "compiling the codec, which happens once")
+    await asyncio.to_thread(packing.warm_up)
+    notice.cancel()
+
+
+async def _add_health_and_reflection(server: grpc.aio.Server) -> "health.aio.HealthServicer":
+    status = health.aio.HealthServicer()
+    await status.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(status, server)
+    reflection.enable_server_reflection([SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    return status
+
+
+async def _delete_retired_segments(store: Store) -> None:
+    while True:
+        await asyncio.sleep(limits.RETIRED_SECONDS / 10)
+        try:
+            await asyncio.to_thread(store.delete_retired, time.time() - limits.RETIRED_SECONDS)
+        except Exception as error:
+            log.warning("unused segments stay for now: %s", explain(error))

@@ -1,0 +1,33 @@
+"""The server's limits, each with its reason. Those of the format are in logkiln_core.limits."""
+
+import os
+
+from logkiln_core.limits import MIB, SEGMENT_BYTES
+
+# An upload stays in memory up to this size, so a stalled client holds little. The rest waits on disk, encrypted.
+UPLOAD_MEMORY_BYTES = 2 * MIB
+# Uploads that share a segment and a commit. Under a segment's size, since redaction can lengthen a log.
+BATCH_BYTES = SEGMENT_BYTES * 7 // 8
+BATCH_LOGS = 5000
+# A batch that is not full closes when uploads pause for this long, or when it has waited that long.
+BATCH_PAUSE_SECONDS = 0.02
+BATCH_WAIT_SECONDS = 0.5
+# Receipts that one call may leave unread before the server stops reading from it.
+UNREAD_RECEIPTS = 4 * BATCH_LOGS
+
+# Each process needs a segment's working memory. Two at least, so that one huge log does not hold up all others.
+WORKERS = max(2, min(4, os.cpu_count() or 1))
+# Enough that slow queries leave room for quick ones.
+QUERY_THREADS = 16
+
+# Logs fetched from the catalog at once: few at first, for a quick first answer, then more, for fewer queries.
+FIRST_PAGE_LOGS = 256
+PAGE_LOGS = 4096
+
+# How long a segment outlives its last log, so that a query under way can finish.
+RETIRED_SECONDS = 600
+# How long calls get to finish when the server is told to stop.
+STOP_SECONDS = 10
+
+# The years 1 to 9999, which every client can show.
+LOG_TIMES = range(-62_135_596_800, 253_402_300_800)

@@ -1,0 +1,54 @@
+"""Runs core's queries off the event loop, no faster than the caller reads and no longer than it waits."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Generator, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import Any
+
+from logkiln_core import query
+from logkiln_core.segment import Segment
+from logkiln_core.source import Extent, Source
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
+
+_threads = ThreadPoolExecutor(limits.QUERY_THREADS, "query")
+
+
+async def answer(method: str, store: Source, request: Any, send: Callable[[Any], Awaitable[None]]) -> None:
+    source = _Cancellable(store)
+
+    def run() -> Generator[Any, None, None]:
+        yield from query.run(method, source, request)
+
+    responses = run()
+    step = _threads.submit(next, responses, None)
+    try:
+        while (response := await asyncio.wrap_future(step)) is not None:
+            step = _threads.submit(next, responses, None)  # made while this one is sent
+            await send(response)
+    finally:
+        source.cancelled = True
+        if responses.gi_frame:  # type: ignore[attr-defined]
+            step.add_done_callback(lambda _: _threads.submit(responses.close))
+
+
+class _Cancellable:
+    """Ends a query at its next segment, since it may search for long without a response to stop at."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.cancelled = False
+
+    def logs(self, filters: pb.Filters, after: str = "") -> Iterator[pb.Log]:
+        return self._source.logs(filters, after)
+
+    def extents(self, filters: pb.Filters) -> Iterator[Extent]:
+        return self._source.extents(filters)
+
+    def segment(self, number: int) -> Segment:
+        if self.cancelled:
+            raise CancelledError
+        return self._source.segment(number)
+
+    def pseudonym_key(self) -> bytes:
+        return self._source.pseudonym_key()

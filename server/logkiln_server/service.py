@@ -1,0 +1,69 @@
+"""The gRPC service. Its descriptor is the table of methods, so a new query needs nothing here."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+import grpc
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message_factory import GetMessageClass
+
+from logkiln_core.errors import UnauthenticatedError
+from logkiln_core.profiles import Profile
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.failures import explain
+from logkiln_server.intake.batcher import Batcher
+from logkiln_server.intake.push import push
+from logkiln_server.queries import answer
+from logkiln_server.store.store import Store
+
+SERVICE = pb.DESCRIPTOR.services_by_name["LogKiln"]
+
+Send = Callable[[Any], Awaitable[None]]
+Behaviour = Callable[[Any, Send], Awaitable[None]]
+
+
+class Service:
+    def __init__(self, store: Store, batcher: Batcher, profile: Profile) -> None:
+        self._store = store
+        self._writes: dict[str, Behaviour] = {"Push": partial(push, batcher, profile)}
+
+    def handlers(self) -> grpc.GenericRpcHandler:
+        by_name = {method.name: self._handler(method) for method in SERVICE.methods}
+        return grpc.method_handlers_generic_handler(SERVICE.full_name, by_name)
+
+    def _handler(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[Any, Any]":
+        behaviour = self._writes.get(method.name) or partial(answer, method.name, self._store)
+
+        async def handle(request: Any, context: "grpc.aio.ServicerContext[Any, Any]") -> None:
+            try:
+                await self._authenticate(dict(context.invocation_metadata() or ()))
+                await behaviour(request, partial(_send, context))
+            except Exception as failure:
+                error = explain(failure)
+                # The mark tells a client this error from a failure of the connection. Long details are dropped.
+                await context.abort(grpc.StatusCode[error.status], str(error)[:1500], (("logkiln-error", "1"),))
+
+        kind = (
+            grpc.stream_stream_rpc_method_handler if method.client_streaming else grpc.unary_stream_rpc_method_handler
+        )
+        return kind(
+            handle,
+            request_deserializer=GetMessageClass(method.input_type).FromString,
+            response_serializer=GetMessageClass(method.output_type).SerializeToString,
+        )
+
+    async def _authenticate(self, metadata: dict[str, Any]) -> None:
+        scheme, _, token = metadata.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not token:
+            raise UnauthenticatedError("a token is needed")
+        if not await asyncio.to_thread(self._store.secrets.scope_of, token):
+            raise UnauthenticatedError("the token is not known")
+
+
+async def _send(context: "grpc.aio.ServicerContext[Any, Any]", message: Any) -> None:
+    try:
+        await context.write(message)
+    except grpc.aio.BaseError:  # the caller has gone, and gRPC has yet to cancel the handler
+        raise asyncio.CancelledError from None

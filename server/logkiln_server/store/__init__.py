@@ -1,0 +1,1 @@
+"""Immutable segments in a blob store, and a catalog that says which logs they hold."""

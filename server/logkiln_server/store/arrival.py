@@ -1,0 +1,32 @@
+"""What the store is handed when logs arrive."""
+
+import time
+from typing import NamedTuple, Self
+
+from logkiln_core.errors import KilnError
+from logkiln_proto.v1 import archive_pb2
+from logkiln_proto.v1 import logkiln_pb2 as pb
+
+# True if the log was stored, False if it was there already, else why it was refused.
+Outcome = bool | KilnError
+
+
+class Arrival(NamedTuple):
+    """A log that was received whole."""
+
+    log: pb.Log
+    digest: bytes  # of the unredacted content, so never stored as it is
+    replace: bool
+
+    @classmethod
+    def of(cls, begin: pb.PushRequest.Begin, profile: pb.Profile.ValueType, digest: bytes) -> Self:
+        when = begin.time if begin.HasField("time") else int(time.time())
+        return cls(pb.Log(name=begin.name, labels=begin.labels, time=when, profile=profile), digest, begin.replace)
+
+
+class Written(NamedTuple):
+    """A segment that is durable, but not yet in the catalog."""
+
+    blob: str
+    size: int
+    contents: archive_pb2.SegmentIndex

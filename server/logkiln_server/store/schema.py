@@ -1,0 +1,75 @@
+"""The catalog's tables. A change here needs a migration."""
+
+from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Integer, LargeBinary, MetaData, SmallInteger, Table, Text
+
+# SQLite numbers rows by itself only for INTEGER, which there has 64 bits.
+Id = BigInteger().with_variant(Integer, "sqlite")
+# Sorted by code point in every database.
+Name = Text().with_variant(Text(collation="C"), "postgresql")
+
+metadata = MetaData()
+
+logs = Table(
+    "logs",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Name, nullable=False, unique=True),
+    Column("labels", JSON, nullable=False),
+    Column("time", BigInteger, nullable=False, index=True),
+    Column("size", BigInteger, nullable=False),
+    Column("records", BigInteger, nullable=False),
+    Column("profile", SmallInteger, nullable=False),
+    Column("rules_version", Integer, nullable=False),
+    Column("encoding", SmallInteger, nullable=False),
+    Column("arrived", BigInteger, nullable=False),
+    Column("identity", LargeBinary, nullable=False),  # an HMAC of the digest of what the client sent
+)
+
+# An index of logs.labels. It holds names, so that the logs with a label come out in name order.
+labels = Table(
+    "labels",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("value", Text, primary_key=True),
+    Column("name", Name, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+segments = Table(
+    "segments",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("blob", Text, nullable=False, unique=True),
+    Column("size", BigInteger, nullable=False),
+    Column("level", Text, nullable=False),
+    Column("retired", BigInteger, index=True),  # when it lost its last extent
+    sqlite_autoincrement=True,  # a number is never used again, so caches need no invalidation
+)
+
+extents = Table(
+    "extents",
+    metadata,
+    Column("log", Id, ForeignKey(logs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("segment", Id, ForeignKey(segments.c.id), nullable=False, index=True),
+    Column("entry", Integer, nullable=False),
+    Column("first_byte", BigInteger, nullable=False),
+    Column("first_record", BigInteger, nullable=False),
+    Column("records", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("purpose", Text, primary_key=True),
+    Column("secret", LargeBinary, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("hash", LargeBinary, nullable=False, unique=True),
+    Column("scope", Text, nullable=False),
+)

@@ -1,0 +1,116 @@
+"""Reads the logs that filters select, in name order. Each page is one statement, and holds its logs whole."""
+
+import re
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, exists, func, select
+
+from logkiln_core.limits import NAME_BYTES
+from logkiln_core.names import check_labels
+from logkiln_core.source import Extent
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
+from logkiln_server.store import schema
+from logkiln_server.store.database import Database
+
+_logs, _labels, _extents = schema.logs.c, schema.labels.c, schema.extents.c
+_LOG_FIELDS = "name", "labels", "time", "size", "records", "profile", "rules_version", "encoding"
+_LAST_CHARACTERS = "\U0010ffff" * (NAME_BYTES // 4)
+
+Query = Select[Any]
+
+
+def logs(database: Database, filters: pb.Filters, after: str) -> Iterator[pb.Log]:
+    for row in _rows(database, filters, after, lambda page: page.with_only_columns(*_logs[_LOG_FIELDS])):
+        yield pb.Log(**dict(zip(_LOG_FIELDS, row, strict=True)))
+
+
+def extents(database: Database, filters: pb.Filters) -> Iterator[Extent]:
+    return map(Extent._make, _rows(database, filters, "", _with_extents))
+
+
+def _with_extents(page: Query) -> Query:
+    log = page.with_only_columns(_logs.id, _logs.name, _logs.time).subquery().c
+    columns = log.name, log.time, _extents.segment, _extents.entry, _extents.first_record, _extents.records
+    query: Query = select(*columns).where(_extents.log == log.id).order_by(log.name, _extents.part)
+    return query
+
+
+def _rows(database: Database, filters: pb.Filters, after: str, shape: Callable[[Query], Query]) -> Iterator[Any]:
+    """`shape` turns a page of logs into rows that begin with the log's name, at least one for each."""
+    glob = filters.glob
+    for page in _pages(database, filters, after, shape):
+        yield from (row for row in page if fnmatchcase(row[0], glob)) if glob else page
+
+
+def _pages(database: Database, filters: pb.Filters, after: str, shape: Callable[[Query], Query]) -> Iterator[Any]:
+    def fetch(page: Query) -> Any:
+        with database.reading() as connection:
+            return connection.execute(shape(page)).all()
+
+    query, name = _selection(database, filters)
+    if filters.names:
+        names = sorted({wanted for wanted in filters.names if wanted > after})
+        for start in range(0, len(names), limits.PAGE_LOGS):
+            yield fetch(query.where(name.in_(names[start : start + limits.PAGE_LOGS])))
+        return
+    # One lower bound only: given two, SQLite may seek to the lesser and scan from there for every page.
+    prefix = _prefix(filters.glob)
+    bound, size = name >= prefix if prefix > after else name > after, limits.FIRST_PAGE_LOGS
+    while True:
+        yield (page := fetch(query.where(bound).limit(size)))
+        if len(page) < size:
+            return
+        bound, size = name > page[-1][0], limits.PAGE_LOGS
+
+
+def _selection(database: Database, filters: pb.Filters) -> tuple[Query, ColumnElement[str]]:
+    """A query for the logs that may be selected, and the name column that orders it."""
+    check_labels(filters.labels)
+    query: Query = select(schema.logs)
+    name = _logs.name
+    if labels := sorted(filters.labels.items()):
+        if len(labels) > 1:
+            labels.sort(key=lambda label: _how_many(database, select(_labels.name).where(*_is(_labels, *label))))
+        name = _labels.name  # walk the rarest label's logs
+        query = query.join(schema.labels, name == _logs.name).where(*_is(_labels, *labels[0]))
+        for label in labels[1:]:
+            other = schema.labels.alias().c
+            query = query.where(exists().where(*_is(other, *label), other.name == name))
+    if filters.glob:
+        query = query.where(name <= _prefix(filters.glob) + _LAST_CHARACTERS, name.like(_like(filters.glob), "\\"))
+    if in_period := _period(_logs.time, filters):
+        few = select(_logs.name).where(*in_period).correlate(None)
+        if not filters.names and _how_many(database, few) < limits.PAGE_LOGS:
+            query = query.where(name.in_(few))
+        query = query.where(*_period(_logs.time + 0, filters))  # "+ 0" keeps the time index from forcing a sort
+    return query.order_by(name), name
+
+
+def _is(labels: Any, key: str, value: str) -> list[ColumnElement[bool]]:
+    return [labels.key == key, labels.value == value]
+
+
+def _period(time: ColumnElement[int], filters: pb.Filters) -> list[ColumnElement[bool]]:
+    bounds = {"since": time >= filters.since, "until": time < filters.until}
+    return [bounds[field.name] for field, _ in filters.ListFields() if field.name in bounds]
+
+
+def _how_many(database: Database, query: Query) -> int:
+    """Counts no further than a page."""
+    with database.reading() as connection:
+        count = select(func.count()).select_from(query.limit(limits.PAGE_LOGS).subquery())
+        return connection.execute(count).scalar_one()
+
+
+def _prefix(glob: str) -> str:
+    return re.split(r"[*?[]", glob, maxsplit=1)[0]
+
+
+def _like(glob: str) -> str:
+    """A LIKE pattern that matches all that the glob does. It spares Python most of the names that do not."""
+    before_sets = glob[:NAME_BYTES].partition("[")[0]
+    like = before_sets.translate(str.maketrans({"*": "%", "?": "_", "%": r"\%", "_": r"\_", "\\": r"\\"}))
+    return like if before_sets == glob else like + "%"
