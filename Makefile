@@ -1,16 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+CORPUS ?= examples
 STUBS_OUT ?= proto
 
-.PHONY: test lint stubs
+.PHONY: demo install test lint stubs check-stubs bench
+
+demo: $(INSTALLED)
+	@$(BIN)/python scripts/demo.py
+
+install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@
 
+# The kernels are compiled first, or each worker and each test server would compile them again.
 test: $(INSTALLED)
+	$(BIN)/python -c 'from logkiln_core.packing import warm_up; warm_up()'
 	$(BIN)/pytest -q -n 2
 
 lint: $(INSTALLED)
@@ -24,3 +32,12 @@ PROTOC := PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iproto
 stubs: $(INSTALLED)
 	$(PROTOC) --python_out=$(STUBS_OUT) --mypy_out=quiet:$(STUBS_OUT) proto/logkiln_proto/v1/*.proto
 	$(PROTOC) --grpc_python_out=$(STUBS_OUT) --mypy_grpc_out=quiet:$(STUBS_OUT) proto/logkiln_proto/v1/logkiln.proto
+
+check-stubs: $(INSTALLED)
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(MAKE) --silent stubs STUBS_OUT="$$fresh" && \
+	diff -ru -x '*.proto' -x __init__.py -x __pycache__ proto/logkiln_proto/v1 "$$fresh/logkiln_proto/v1" || \
+	{ echo 'The stubs do not match the .proto files: run `make stubs`.' >&2; exit 1; }
+
+# make bench CORPUS=folder ONLY='size speed'
+bench: $(INSTALLED)
+	@$(BIN)/python -m benchmarks '$(CORPUS)' $(if $(ONLY),--only $(ONLY))
