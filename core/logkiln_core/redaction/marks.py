@@ -1,0 +1,50 @@
+"""What stands in for removed text: `[redacted-KIND]` for a secret, `[KIND-3fa9c1d2e4b7]` for an identity."""
+
+import hashlib
+import ipaddress
+import re
+
+IDENTITY_KINDS = frozenset({"dir", "email", "host", "id", "ip", "mac", "name", "tmp", "user"})
+SECRET_KIND = r"[a-z][a-z0-9-]{0,31}"
+LONGEST_MARK = len("[redacted-]") + 32
+
+_PSEUDONYM = rf"(?P<identity>{'|'.join(sorted(IDENTITY_KINDS))})-[0-9a-f]{{12}}"
+MARK = re.compile(rf"\[(?:redacted-(?P<secret>{SECRET_KIND})|{_PSEUDONYM})\]".encode())
+
+
+def kind_of(mark: re.Match[bytes]) -> str:
+    return (mark["secret"] or mark["identity"]).decode()
+
+
+def inside_mark(text: bytes, start: int, end: int) -> bool:
+    opening = text.rfind(b"[", max(0, start - LONGEST_MARK), start + 1)
+    return opening >= 0 and (mark := MARK.match(text, opening)) is not None and end <= mark.end()
+
+
+class Marker:
+    """Makes marks under one key."""
+
+    def __init__(self, key: bytes) -> None:
+        self._key = hashlib.blake2s(key).digest()
+
+    def __call__(self, kind: str, value: bytes) -> bytes:
+        if kind not in IDENTITY_KINDS:
+            return f"[redacted-{kind}]".encode()
+        digest = hashlib.blake2s(_canonical(kind, value), key=self._key, digest_size=6)
+        return f"[{kind}-{digest.hexdigest()}]".encode()
+
+    def renew(self, mark: re.Match[bytes]) -> bytes:
+        return self(kind_of(mark), mark[0])
+
+
+def _canonical(kind: str, value: bytes) -> bytes:
+    """One spelling for all the ways to write an identity."""
+    value = value.lower()
+    if kind == "mac":
+        return value.translate(None, b":-.")
+    if kind == "ip" and b":" in value:
+        try:
+            return ipaddress.IPv6Address(value.decode()).compressed.encode()
+        except ValueError:
+            return value
+    return value.replace(b"-", b".") if kind == "ip" else value.replace(b"%40", b"@").replace(b"%20", b" ")
