@@ -1,5 +1,7 @@
 """Every limit, with its reason."""
 
+import os
+
 KIB = 1 << 10
 MIB = 1 << 20
 
@@ -7,14 +9,19 @@ MIB = 1 << 20
 SEGMENT_BYTES = 64 * MIB
 # These bound the memory that one segment takes to encode or decode, whatever its text.
 SEGMENT_LOGS = 20_000
+INDEX_BYTES = 16 * MIB
 SEGMENT_LINES = 2_000_000
 SEGMENT_PIECES = 6_000_000
 SEGMENT_PARAMETERS = 8_000_000
 # Escapes can double a segment's text, so this is the most that an honest frame holds.
 FRAME_BYTES = 3 * SEGMENT_BYTES
 
+# Segments worked on at once. Each takes some hundred MB while it is encoded.
+THREADS = min(os.cpu_count() or 1, 4)
+
 # Decoded segments kept for the next query.
-CACHE_BYTES = 768 * MIB
+CACHE_BYTES = 640 * MIB
+CACHE_SEGMENTS = 512
 
 # The unit of reading and sending, well under gRPC's 4 MiB message limit.
 CHUNK_BYTES = MIB
@@ -24,3 +31,7 @@ NAME_BYTES = 1024
 LABELS = 64
 LABEL_KEY_BYTES = 128
 LABEL_VALUE_BYTES = 1024
+
+# Room for a long list of words. RE2's memory holds the program and the states that it has met.
+PATTERN_BYTES = 256 * KIB
+PATTERN_MEMORY_BYTES = 64 * MIB

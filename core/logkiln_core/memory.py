@@ -11,6 +11,7 @@ from logkiln_core.jit import Bytes, tight_kernel
 _address = types.intp
 _memchr = types.ExternalFunction("memchr", _address(_address, types.intc, types.intp))
 _memcmp = types.ExternalFunction("memcmp", types.intc(_address, _address, types.intp))
+_memmem = types.ExternalFunction("memmem", _address(_address, types.intp, _address, types.intp))
 _memmove = types.ExternalFunction("memmove", _address(_address, _address, types.intp))
 
 _ODD = -7046029254386353131  # 2**64 over the golden ratio
@@ -36,6 +37,13 @@ def find(text: Bytes, byte: int, start: int, end: int) -> int:
     """The first place of `byte` in text[start:end], or `end`."""
     found: int = _memchr(_at(text, start), byte, end - start)
     return found - _at(text, 0) if found else end
+
+
+@tight_kernel
+def search(text: Bytes, wanted: Bytes, start: int) -> int:
+    """The first place of `wanted` in text[start:], or the length of the text."""
+    found: int = _memmem(_at(text, start), len(text) - start, _at(wanted, 0), len(wanted))
+    return found - _at(text, 0) if found else len(text)
 
 
 @tight_kernel

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from logkiln_core import limits
 from logkiln_core.jit import Bytes, Ints, tight_kernel
 from logkiln_core.memory import compare, find
 
@@ -11,10 +12,11 @@ RUN_ON_STAMPS = 8  # fewer timestamps than this are a line that mentions times
 SHORTEST_STAMP = len(" 0:00:00")
 
 
-def record_ends(text: Bytes, ends: Ints, lines: int) -> Ints:
-    """The end of each record in the logs that end at `ends`, which have at most `lines` newlines."""
-    out = np.empty(lines + len(ends) + len(text) // SHORTEST_STAMP, np.int32)
-    return out[: _find_record_ends(text, ends, out)]
+def record_ends(text: Bytes, ends: Ints, newlines: int) -> Ints:
+    """The end of each record in the logs that end at `ends`, which have at most so many newlines."""
+    lines = newlines + len(ends)
+    out = np.empty(min(lines + len(text) // SHORTEST_STAMP, limits.SEGMENT_PIECES), np.int32)
+    return out[: _find_record_ends(text, ends, len(out) - lines, out)]
 
 
 @tight_kernel
@@ -71,15 +73,15 @@ def _next_stamp(text: Bytes, model: int, length: int, colon: int, after: int, en
 
 
 @tight_kernel
-def _split_run_on(text: Bytes, start: int, end: int, out: Ints, count: int) -> int:
-    """Append the places where a line runs on into further records, and return the new count."""
+def _split_run_on(text: Bytes, start: int, end: int, out: Ints) -> int:
+    """Note the places where a line runs on into further records, and return how many there are."""
     clock, stop = leading_clock(text, start, end)
     if clock == stop:
-        return count
+        return 0
     length, colon = stop - start, find(text, COLON, clock, stop) - start
-    found, latest = count, start
+    found, latest = 0, start
     stamp = _next_stamp(text, start, length, colon, stop, end)
-    while stamp < end:
+    while stamp < end and found < len(out):
         following = _next_stamp(text, start, length, colon, stamp + length, end)
         # A time that a record merely mentions lies before the last stamp or beyond the next.
         beyond = following < end and compare(text, latest, following, length) <= 0 < compare(
@@ -89,17 +91,18 @@ def _split_run_on(text: Bytes, start: int, end: int, out: Ints, count: int) -> i
             out[found] = latest = stamp
             found += 1
         stamp = following
-    return found if found - count >= RUN_ON_STAMPS else count
+    return found if found >= RUN_ON_STAMPS else 0
 
 
 @tight_kernel
-def _find_record_ends(text: Bytes, log_ends: Ints, out: Ints) -> int:
+def _find_record_ends(text: Bytes, log_ends: Ints, spare: int, out: Ints) -> int:
     start = count = 0
     for log_end in log_ends:
         while start < log_end:
             end = min(find(text, NEWLINE, start, log_end) + 1, log_end)
             if end - start > RUN_ON_STAMPS * SHORTEST_STAMP:
-                count = _split_run_on(text, start, end, out, count)
+                found = _split_run_on(text, start, end, out[count : count + spare])
+                count, spare = count + found, spare - found
             out[count] = start = end
             count += 1
     return count

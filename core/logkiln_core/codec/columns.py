@@ -54,7 +54,9 @@ def encode_forms(layout: Layout, forms: Ints) -> tuple[Ints, FormColumns]:
     forms = forms[layout.by_column]
     numbers, firsts = intern_keys(forms.astype(np.int64) * 0x9E3779B1)
     choices, arrivals = np.empty((2, len(forms)), np.int64)
-    count = _write_choices(numbers, layout.columns[layout.by_column], np.zeros(len(firsts), np.int32), choices, arrivals)
+    count = _write_choices(
+        numbers, layout.columns[layout.by_column], np.zeros(len(firsts), np.int32), choices, arrivals
+    )
     return forms[firsts], FormColumns(integers.to_varints(choices), integers.to_varints(arrivals[:count]))
 
 
@@ -68,7 +70,9 @@ def decode_forms(layout: Layout, stored: FormColumns) -> Ints:
 
 def encode_numbers(layout: Layout, numeric: Flags, numbers: Longs) -> NumberColumns:
     costs = np.zeros((layout.columns.max(initial=0) + 1, PREDICTORS), np.int64)
-    _cost_predictors(layout.slots, layout.columns, numeric, numbers, _memory(layout), np.zeros(1 << 16, np.int64), costs)
+    _cost_predictors(
+        layout.slots, layout.columns, numeric, numbers, _memory(layout), np.zeros(1 << 16, np.int64), costs
+    )
     predictors = costs.argmin(axis=1).astype(np.uint8)
     predictors[LEAD_COLUMN] = SAME_COLUMN
     residuals = np.empty_like(numbers)
@@ -121,16 +125,19 @@ def _write_choices(forms: Ints, columns: Ints, arrived: Ints, choices: Longs, ar
 @checked_kernel
 def _read_choices(choices: Longs, arrivals: Longs, columns: Ints, by_column: Longs, arrived: Ints, forms: Ints) -> None:
     count = column_start = known = borrowed = column = 0
-    for i, parameter in enumerate(by_column):
+    for i in range(len(by_column)):
+        parameter = by_column[i]
         if columns[parameter] != column:
-            column, column_start = columns[parameter], count
+            column, column_start = np.int64(columns[parameter]), count
         if choices[i] > count - column_start:
             raise IndexError
         if choices[i]:
             forms[parameter] = arrived[column_start + choices[i] - 1]
             continue
-        if step := arrivals[count]:
-            arrived[count] = borrowed = borrowed + ((step - 1) >> 1 ^ -((step - 1) & 1))
+        step = arrivals[count] - 1
+        if step >= 0:
+            borrowed += step >> 1 ^ -(step & 1)
+            arrived[count] = borrowed
         else:
             arrived[count], known = known, known + 1
         forms[parameter] = arrived[count]

@@ -33,7 +33,9 @@ def pack(text: Bytes) -> Packed:
     uses[firsts] = 0
     digests = Rows(text, starts[firsts], ends[firsts])
     binary = np.frombuffer(bytes.fromhex(digests.joined().tobytes().decode()), np.uint8)
-    return Packed(rest[:size], to_varints(uses), to_varints((digests.end - digests.start).astype(np.int64) // 2), binary)
+    return Packed(
+        rest[:size], to_varints(uses), to_varints((digests.end - digests.start).astype(np.int64) // 2), binary
+    )
 
 
 def unpack(packed: Packed) -> Bytes:

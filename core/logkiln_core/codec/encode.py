@@ -7,13 +7,13 @@ from logkiln_core.codec import columns, digests, integers, sequence, table
 from logkiln_core.codec.intern import intern
 from logkiln_core.codec.pieces import HAS_LEAD, Pieces, cut
 from logkiln_core.codec.rows import Rows, write_forms, write_templates
-from logkiln_core.codec.streams import Streams
+from logkiln_core.codec.streams import Structure
 from logkiln_core.codec.tokens import Lines, Tokens, tokenize
 from logkiln_core.codec.volatility import FOLDED, choose_columns
-from logkiln_core.jit import Bytes, Flags, Ints, Longs
+from logkiln_core.jit import Bytes, Flags, Ints
 
 
-def encode(text: Bytes, record_ends: Ints) -> Streams:
+def encode(text: Bytes, record_ends: Ints) -> list[Bytes]:
     has_marks = bool(text.max(initial=0) >= table.ESCAPE)
     pieces = cut(text, record_ends)
     # Most lines are exact repeats, so only the first of each is looked into.
@@ -28,16 +28,18 @@ def encode(text: Bytes, record_ends: Ints) -> Streams:
     numeric = sources.number_end > sources.number
     layout = columns.Layout.of(table.parse(template_text), order)
     form_order, form_columns = columns.encode_forms(layout, form_of_source[source_of_parameter])
-    return Streams(
-        digests.pack(np.concatenate([template_text, forms.joined(form_order)])),
+    structure = Structure(
         integers.to_varints(np.array([len(templates.start)], np.int64)),
         sequence.encode(order, len(templates.start)),
         form_columns,
         columns.encode_numbers(layout, numeric[source_of_parameter], numbers[source_of_parameter]),
     )
+    return [*digests.pack(np.concatenate([template_text, forms.joined(form_order)])), *structure.flat()]
 
 
-def _parameters(pieces: Pieces, lines: Lines, tokens: Tokens, line_of_piece: Ints, volatile: Flags) -> tuple[Tokens, Ints]:
+def _parameters(
+    pieces: Pieces, lines: Lines, tokens: Tokens, line_of_piece: Ints, volatile: Flags
+) -> tuple[Tokens, Ints]:
     """The volatile tokens followed by the leads, and which of those each parameter is, in the order of the text."""
     has_lead = pieces.flags & HAS_LEAD
     led, kept = np.flatnonzero(has_lead), np.flatnonzero(volatile)

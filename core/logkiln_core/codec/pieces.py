@@ -7,7 +7,7 @@ import numpy as np
 from logkiln_core import limits
 from logkiln_core.jit import Bytes, Ints, tight_kernel
 from logkiln_core.memory import find
-from logkiln_core.records import NEWLINE, SPACE, leading_clock, skip_digits
+from logkiln_core.records import NEWLINE, SPACE, is_digit, leading_clock, skip_digits
 
 RETURN = ord("\r")
 MAX_DIGITS = 18  # what an int64 always holds
@@ -25,7 +25,7 @@ class Pieces(NamedTuple):
 
 
 def cut(text: Bytes, record_ends: Ints) -> Pieces:
-    room = min(max(limits.SEGMENT_PIECES, len(record_ends)), len(text))
+    room = min(limits.SEGMENT_PIECES, len(text))
     pieces = Pieces(*np.empty((5, room), np.int32))
     count = _cut_records(text, record_ends, *pieces)
     return Pieces(*(field[:count] for field in pieces))
@@ -51,6 +51,12 @@ def _elapsed_time(text: Bytes, start: int, end: int) -> tuple[int, int]:
 
 
 @tight_kernel
+def _is_dotted(text: Bytes, at: int, start: int, end: int) -> bool:
+    """Whether text[at] is a dot between digits. Search relies on versions and addresses staying whole."""
+    return bool(start < at < end - 1 and text[at] == ord(".") and is_digit(text[at - 1]) and is_digit(text[at + 1]))
+
+
+@tight_kernel
 def _update_end(text: Bytes, start: int, end: int) -> int:
     """The end of the first `\\r` update of text[start:end]. The line ending stays with the last update."""
     at = find(text, RETURN, start, end)
@@ -60,7 +66,9 @@ def _update_end(text: Bytes, start: int, end: int) -> int:
 
 
 @tight_kernel
-def _cut_records(text: Bytes, record_ends: Ints, starts: Ints, numbers: Ints, bodies: Ints, ends: Ints, flags: Ints) -> int:
+def _cut_records(
+    text: Bytes, record_ends: Ints, starts: Ints, numbers: Ints, bodies: Ints, ends: Ints, flags: Ints
+) -> int:
     start = count = 0
     for record, record_end in enumerate(record_ends):
         while start < record_end:
@@ -69,7 +77,11 @@ def _cut_records(text: Bytes, record_ends: Ints, starts: Ints, numbers: Ints, bo
             number, body = _elapsed_time(text, start, end)
             if number == body:
                 number, body = leading_clock(text, start, end)
-            if body - number > MAX_DIGITS:
+            if (
+                body - number > MAX_DIGITS
+                or _is_dotted(text, number - 1, start, end)
+                or _is_dotted(text, body, start, end)
+            ):
                 number = body = start
             starts[count], numbers[count], bodies[count], ends[count] = start, number, body, end
             flags[count] = HAS_LEAD * (body > start) + CLOSES * (end == record_end)

@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from logkiln_core import limits
 from logkiln_core.codec.decode import Decoded
-from logkiln_core.codec.pieces import MAX_DIGITS
 from logkiln_core.codec.table import BLANK, SIXTH, Table
 from logkiln_core.jit import Bytes, Ints, Longs, checked_kernel
 from logkiln_core.memory import copy
-from logkiln_core.records import ZERO
+from logkiln_core.records import NEWLINE, ZERO
 
 
-def render(decoded: Decoded, records: Ints, most: int) -> tuple[Bytes, Longs]:
+def render(decoded: Decoded, records: Ints, most: int, as_lines: bool) -> tuple[Bytes, Longs]:
     """The text of the records, and where each starts. Text of more than `most` bytes raises IndexError."""
     out, starts = np.empty(most, np.uint8), np.zeros(len(records) + 1, np.int64)
-    _render_records(decoded, records, out, starts)
+    _render_records(decoded, records, as_lines, out, starts)
     return out[: starts[-1]], starts
 
 
@@ -36,7 +34,7 @@ def _put_parameter(out: Bytes, at: int, rows: Table, form: int, number: int) -> 
 
 
 @checked_kernel
-def _render_records(decoded: Decoded, records: Ints, out: Bytes, starts: Longs) -> None:
+def _render_records(decoded: Decoded, records: Ints, as_lines: bool, out: Bytes, starts: Longs) -> None:
     rows, at = decoded.rows, 0
     for i, record in enumerate(records):
         parameter = decoded.first_parameter[record]
@@ -48,4 +46,7 @@ def _render_records(decoded: Decoded, records: Ints, out: Bytes, starts: Longs) 
                 at = _put_parameter(out, at, rows, decoded.forms[parameter], decoded.numbers[parameter])
                 literal, parameter = rows.gap_at[gap], parameter + 1
             at = copy(out, at, rows.text, literal, rows.starts[template + 1])
+        if as_lines and (at == starts[i] or out[at - 1] != NEWLINE):
+            out[at] = NEWLINE
+            at += 1
         starts[i + 1] = at

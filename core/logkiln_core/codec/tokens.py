@@ -68,7 +68,7 @@ def _token_end(text: Bytes, start: int, end: int) -> int:
     """Words joined by punctuation between digits are one token: a version, a date, a time."""
     at = _word_end(text, start, end)
     if at == start + 8 and _is_uuid(text, start, end):
-        return start + 36
+        at = start + 36
     while at + 1 < end and text[at] in (DOT, DASH, COMMA, COLON) and is_digit(text[at - 1]) and is_digit(text[at + 1]):
         at = _word_end(text, at + 1, end)
     return at
@@ -101,8 +101,9 @@ def _unit_end(text: Bytes, at: int, end: int) -> int:
 
 @tight_kernel
 def _colour_end(text: Bytes, at: int, end: int) -> int:
-    while at < end and (IS_WORD[text[at]] or text[at] == ord(";")):
-        at += 1
+    at = _token_end(text, at, end)
+    while at < end and text[at] == ord(";"):
+        at = _token_end(text, at + 1, end)
     return at
 
 
@@ -147,4 +148,7 @@ def _find_tokens(
             starts[count], numbers[count], number_ends[count], ends[count] = start, number, number_end, at
             shape = mix(shape, hash_span(text, literal, start))
             literal, count = at, count + 1
-        first_token[line + 1], shapes[line] = count, mix(mix(shape, hash_span(text, literal, end)), count - first_token[line])
+        first_token[line + 1], shapes[line] = (
+            count,
+            mix(mix(shape, hash_span(text, literal, end)), count - first_token[line]),
+        )

@@ -117,7 +117,9 @@ def _is_new(seen: Longs, key: int) -> bool:
 
 
 @tight_kernel
-def _cost_columns(uses: Uses, values: Longs, first_slot: Ints, seen: Longs, distinct: Ints, gains: Costs, sample, P) -> None:
+def _cost_columns(
+    uses: Uses, values: Longs, first_slot: Ints, seen: Longs, distinct: Ints, gains: Costs, sample, P
+) -> None:
     for shape in range(len(first_slot) - 1):
         first = uses.first[shape]
         last = min(uses.first[shape + 1], first + sample)

@@ -1,0 +1,155 @@
+"""Finds the records of a segment that match, writing out as few as possible.
+
+Words that a match must contain rule out most rows, and with them most records. A match within a template's own text
+settles every record that uses it. Only what is left is written out and matched.
+"""
+
+import numpy as np
+
+from logkiln_core.codec.decode import Decoded
+from logkiln_core.codec.table import Table
+from logkiln_core.codec.tokens import IS_WORD
+from logkiln_core.jit import Bytes, Flags, Ints, Longs, tight_kernel
+from logkiln_core.memory import copy, search
+from logkiln_core.query.patterns import Patterns, legible
+from logkiln_core.query.scan import records_of
+from logkiln_core.query.syntax import Clause
+from logkiln_core.records import NEWLINE
+from logkiln_core.segment import Segment
+from logkiln_core.source import Extent
+
+_BATCH_RECORDS = 32_768
+_FEW_RECORDS = 4096  # matching these costs less than looking for another word
+_MOST_CLAUSES, _MOST_WORDS = 3, 16
+_UNMATCHABLE = 0xFF
+_FOLD_TO_ASCII = ["\N{KELVIN SIGN}", "\N{LATIN SMALL LETTER LONG S}"]
+_UNDERSCORE = ord("_")
+
+
+def matching(segment: Segment, extents: list[Extent], patterns: Patterns) -> Ints:
+    """Those records of the extents that match, in order."""
+    clauses = [clause for clause in patterns.clauses if len(clause) <= _MOST_WORDS][:_MOST_CLAUSES]
+    text = segment.derived(_lower_case) if clauses and patterns.ignores_case else segment.rows().text
+    if not clauses or text is None:
+        return _match_records(segment, np.sort(records_of(segment, extents)), patterns)
+    records = None
+    for clause in clauses:
+        rows = _rows_with(text, segment.rows(), clause, patterns.ignores_case)
+        if not rows.any():
+            return np.empty(0, np.int32)
+        if records is None:
+            records = records_of(segment, sorted(extents, key=lambda extent: extent.entry))
+        records = records[: _keep_users(segment.decoded(), rows, records)]
+        if len(records) < _FEW_RECORDS:
+            return _match_records(segment, records, patterns)
+    assert records is not None
+    settled = _settled(segment.decoded(), records, patterns)
+    return np.sort(
+        np.concatenate([records[settled], _match_records(segment, records[~settled], patterns)]), kind="stable"
+    )
+
+
+def _lower_case(segment: Segment) -> Bytes | None:
+    """None if the text has one of the two letters beyond ASCII that match an ASCII letter when case is ignored."""
+    text = segment.rows().text
+    if any(search(text, _bytes(letter), 0) < len(text) for letter in _FOLD_TO_ASCII):
+        return None
+    return text | ((text - np.uint8(ord("A")) < 26).view(np.uint8) << 5)
+
+
+def _bytes(text: str) -> Bytes:
+    return np.frombuffer(bytearray(text.encode()), np.uint8)
+
+
+def _rows_with(text: Bytes, rows: Table, clause: Clause, lower: bool) -> Flags:
+    found = np.zeros(len(rows.closes), np.bool_)
+    for word in clause:
+        _mark_rows(text, rows.starts, _bytes(word.lower() if lower else word), found)
+    return found
+
+
+def _settled(decoded: Decoded, records: Ints, patterns: Patterns) -> Flags:
+    """Which records begin with a template that holds a match."""
+    first_templates = decoded.templates[decoded.first_piece[records]]
+    holds_match = np.zeros(decoded.template_count, np.bool_)
+    holds_match[first_templates] = True
+    templates = np.flatnonzero(holds_match)
+    text, starts = np.empty(len(decoded.rows.text) + len(templates), np.uint8), np.zeros(len(templates) + 1, np.int64)
+    _write_own_text(decoded.rows, templates, text, starts)
+    holds_match[templates] = _match_lines(text[: starts[-1]].tobytes(), starts, patterns)
+    return holds_match[first_templates]
+
+
+def _match_records(segment: Segment, records: Ints, patterns: Patterns) -> Ints:
+    found = [records[:0]]
+    for at in range(0, len(records), _BATCH_RECORDS):
+        batch = records[at : at + _BATCH_RECORDS]
+        text, starts = segment.render(batch, as_lines=True)
+        found.append(batch[_match_lines(legible(text.tobytes()), starts, patterns)])
+    return np.concatenate(found)
+
+
+def _match_lines(text: bytes, starts: Longs, patterns: Patterns) -> Flags:
+    runs = np.searchsorted(starts, np.array(list(patterns.runs(text)), np.int64).reshape(-1, 2), "right")
+    edges = np.zeros(len(starts), np.int8)
+    edges[runs[:, 0] - 1] += 1
+    edges[runs[:, 1]] -= 1
+    return np.cumsum(edges[:-1], dtype=np.int8) > 0
+
+
+@tight_kernel
+def _mark_rows(text: Bytes, starts: Ints, word: Bytes, found: Flags) -> None:
+    row, at = 0, search(text, word, 0)
+    while at < len(text):
+        while starts[row + 1] <= at:
+            row += 1
+        found[row] = True
+        at = search(text, word, starts[row + 1] + 0)
+
+
+@tight_kernel
+def _keep_users(decoded: Decoded, rows: Flags, records: Ints) -> int:
+    """Move the records that use one of the rows to the front, and count them."""
+    in_forms = False
+    for row in range(decoded.template_count, len(rows)):
+        in_forms |= rows[row]
+    count = 0
+    for record in records:
+        uses = False
+        for piece in range(decoded.first_piece[record], decoded.first_piece[record + 1]):
+            uses |= rows[decoded.templates[piece]]
+        if in_forms:
+            for parameter in range(decoded.first_parameter[record], decoded.first_parameter[record + 1]):
+                uses |= rows[decoded.forms[parameter]]
+        records[count] = record
+        count += uses
+    return count
+
+
+@tight_kernel
+def _spoil_word(text: Bytes, at: int, stop: int, step: int) -> None:
+    """Make the word beside a gap unmatchable, and the byte that bounds it: the gap may continue the word."""
+    while at != stop:
+        in_word = IS_WORD[text[at]] or text[at] == _UNDERSCORE
+        text[at] = _UNMATCHABLE
+        if not in_word:
+            break
+        at += step
+
+
+@tight_kernel
+def _write_own_text(rows: Table, templates: Longs, out: Bytes, starts: Longs) -> None:
+    """Write each template as a line in which only what holds for all of its records can match."""
+    for i in range(len(templates)):
+        row, first = templates[i], starts[i]
+        end = copy(out, first, rows.text, rows.starts[row] + 0, rows.starts[row + 1] + 0)
+        if end > first and out[end - 1] == NEWLINE:
+            end -= 1
+        elif not rows.closes[row]:
+            _spoil_word(out, end - 1, first - 1, -1)
+        for gap in range(rows.first_gap[row], rows.first_gap[row + 1]):
+            at = first + rows.gap_at[gap] - rows.starts[row]
+            _spoil_word(out, min(at, end) - 1, first - 1, -1)
+            _spoil_word(out, min(at, end), end, 1)
+        out[end] = NEWLINE
+        starts[i + 1] = end + 1

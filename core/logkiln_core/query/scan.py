@@ -1,0 +1,69 @@
+"""Ways to go through many extents with every core busy."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, groupby, islice
+from operator import attrgetter
+from typing import TypeVar
+
+import numpy as np
+
+from logkiln_core import limits
+from logkiln_core.arrays import ranges
+from logkiln_core.jit import Ints
+from logkiln_core.segment import Segment
+from logkiln_core.source import Extent, Source
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def by_segment(source: Source, extents: Iterable[Extent], work: Callable[[Segment, list[Extent]], R]) -> Iterator[R]:
+    """Do `work` once for each segment, in the order of their first extents."""
+    groups = defaultdict(list)
+    for extent in extents:
+        groups[extent.segment].append(extent)
+    return ahead(lambda group: work(source.segment(group[0].segment), group), groups.values())
+
+
+def runs(extents: Iterable[Extent]) -> Iterator[list[Extent]]:
+    """Consecutive extents of one segment."""
+    return (list(run) for _, run in groupby(extents, attrgetter("segment")))
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    items = iter(items)
+    while batch := list(islice(items, size)):
+        yield batch
+
+
+def ahead(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Like `map`, but working on the next few items while the caller has this one."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:
+        yield from map(work, first)
+        return
+    threads = ThreadPoolExecutor(limits.THREADS, "scan")
+    started: deque[Future[R]] = deque()
+    try:
+        for item in chain(first, items):
+            started.append(threads.submit(work, item))
+            if len(started) > limits.THREADS:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def bounds_of(segment: Segment, extents: Iterable[Extent]) -> tuple[Ints, Ints]:
+    """The first record of each extent in its segment, and the one after its last."""
+    spans = [segment.records(extent.entry) for extent in extents]
+    return np.array([span.start for span in spans], np.int32), np.array([span.stop for span in spans], np.int32)
+
+
+def records_of(segment: Segment, extents: Iterable[Extent]) -> Ints:
+    starts, stops = bounds_of(segment, extents)
+    return ranges(starts, stops - starts)
