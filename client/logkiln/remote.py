@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from threading import Event
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # read when grpc loads
 
@@ -93,12 +93,14 @@ class Remote:
         yield from sender.given_up()
         if sender.crash:
             raise sender.crash
+        if sender.unanswered:
+            raise UnavailableError(f"the server at {self.address} ended the push before it had stored every log")
 
     def _explain(self, failure: grpc.RpcError) -> KilnError:
         status, details = failure.code(), " ".join((failure.details() or "").split())
         if status in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
             # The server's own errors are marked; the rest is gRPC's account of the connection, unfit to show.
-            if not any(key == "logkiln-error" for key, _ in failure.trailing_metadata() or ()):
+            if ("logkiln-error", "1") not in cast(Any, failure.trailing_metadata() or ()):
                 return UnavailableError(f"no answer from a server at {self.address}; is logkiln-server running there?")
         elif status is grpc.StatusCode.UNAUTHENTICATED:
             details = f"{self.address}: {details}; set LOGKILN_TOKEN to a token of that server"

@@ -11,11 +11,11 @@ from pathlib import Path
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
+from logkiln_core.redaction import Settings
 
 from logkiln_core import locations, packing
 from logkiln_core.errors import UnavailableError
 from logkiln_core.profiles import Profile
-from logkiln_core.redaction import Settings
 from logkiln_server import limits
 from logkiln_server.failures import explain
 from logkiln_server.intake.batcher import Batcher
@@ -58,16 +58,14 @@ async def serve(data: Path, listen: str, profile: Profile, settings: Settings) -
 
 def _bind(server: grpc.aio.Server, address: str) -> tuple[str, int]:
     host, port = locations.split_address(address)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
+        # gRPC does not say why it fails, and is content if it gets just one of the addresses of a name.
+        socket.create_server((host.strip("[]"), port), family=family).close()
         return host, server.add_insecure_port(address)
-    except RuntimeError:
-        reason = "the address cannot be used"
-    try:  # gRPC does not say why
-        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-            probe.bind((host.strip("[]"), port))
-    except OSError as error:
-        reason = error.strerror or reason
-    raise UnavailableError(f"cannot listen on {address}: {reason}")
+    except (OSError, RuntimeError) as error:
+        reason = (getattr(error, "strerror", None) or "the address cannot be used").partition(" (while")[0]
+        raise UnavailableError(f"cannot listen on {address}: {reason}") from None
 
 
 async def _compile_kernels() -> None:

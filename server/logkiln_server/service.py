@@ -27,14 +27,17 @@ Behaviour = Callable[[Any, Send], Awaitable[None]]
 class Service:
     def __init__(self, store: Store, batcher: Batcher, profile: Profile) -> None:
         self._store = store
-        self._writes: dict[str, Behaviour] = {"Push": partial(push, batcher, profile)}
+        self._special: dict[str, Behaviour] = {
+            "Push": partial(push, batcher, profile),
+            "Verify": lambda request, send: answer("Verify", store.afresh(), request, send),
+        }
 
     def handlers(self) -> grpc.GenericRpcHandler:
         by_name = {method.name: self._handler(method) for method in SERVICE.methods}
         return grpc.method_handlers_generic_handler(SERVICE.full_name, by_name)
 
     def _handler(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[Any, Any]":
-        behaviour = self._writes.get(method.name) or partial(answer, method.name, self._store)
+        behaviour = self._special.get(method.name) or partial(answer, method.name, self._store)
 
         async def handle(request: Any, context: "grpc.aio.ServicerContext[Any, Any]") -> None:
             try:

@@ -3,7 +3,7 @@
 import hmac
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, delete, exists, insert, select, update
@@ -58,32 +58,38 @@ class Catalog:
             blob: str | None = connection.scalar(select(segments.c.blob).where(segments.c.id == segment))
             return blob
 
-    def blobs(self) -> set[str]:
+    def blobs(self, among: Collection[str] | None = None) -> set[str]:
+        query = select(segments.c.blob)
         with self._database.reading() as connection:
-            return set(connection.scalars(select(segments.c.blob)))
+            return set(connection.scalars(query if among is None else query.where(segments.c.blob.in_(among))))
 
-    def forget_retired(self, before: float) -> list[str]:
-        """Return the blobs of the segments forgotten."""
+    def retired(self, before: float) -> list[str]:
+        """The blobs that have held no log since then."""
+        with self._database.reading() as connection:
+            return list(connection.scalars(select(segments.c.blob).where(segments.c.retired <= int(before))))
+
+    def forget(self, blob: str) -> None:
         with self._database.writing() as connection:
-            retired = delete(segments).where(segments.c.retired <= int(before))
-            return list(connection.scalars(retired.returning(segments.c.blob)))
+            connection.execute(delete(segments).where(segments.c.blob == blob))
 
     def _identity(self, arrival: Arrival) -> bytes:
         """Keyed, since a plain hash of the unredacted log would let its holder test guesses of a masked password."""
         return hmac.digest(self._identity_key, arrival.digest, "sha256")[:16]
 
     def _turned_down(self, arrivals: Sequence[Arrival], holders: dict[str, Row[Any]]) -> dict[str, Outcome]:
-        outcomes: dict[str, Outcome] = {}
-        for arrival in arrivals:
-            log = arrival.log
-            if not (holder := holders.get(log.name)):
-                continue
-            same = holder.identity == self._identity(arrival)
-            if not arrival.replace:
-                outcomes[log.name] = False if same else ExistsError("the name is taken by other content")
-            elif same and (holder.profile, holder.labels) == (log.profile, dict(log.labels)):
-                outcomes[log.name] = False
-        return outcomes
+        """A replacement is stored even if its content is the same: the rules may be newer, or the blob damaged."""
+        return {
+            arrival.log.name: self._repeat(arrival, holders[arrival.log.name])
+            for arrival in arrivals
+            if arrival.log.name in holders and not arrival.replace
+        }
+
+    def _repeat(self, arrival: Arrival, holder: Row[Any]) -> Outcome:
+        if holder.identity != self._identity(arrival):
+            return ExistsError("the name is taken by other content; give --replace to overwrite it")
+        if holder.profile < arrival.log.profile:
+            return ExistsError("this log is already stored with less redaction; give --replace to redact it anew")
+        return False
 
     def _insert_logs(self, connection: Connection, arrivals: Sequence[Arrival], parts: dict[str, list[_Part]]) -> None:
         rows = [_log_row(parts[arrival.log.name]) | {"identity": self._identity(arrival)} for arrival in arrivals]

@@ -1,6 +1,7 @@
 """The embedded store: one data folder, used by one server at a time."""
 
 import fcntl
+import logging
 import secrets
 import time
 from collections.abc import Iterator
@@ -9,9 +10,11 @@ from pathlib import Path
 
 from logkiln_core import locations
 from logkiln_core.errors import DamagedError, InvalidError, UnavailableError
-from logkiln_server.store.blobs import FolderBlobs, sync_folder, write_durably
+from logkiln_server.store.blobs import FolderBlobs, sync_folder, write_atomically
 from logkiln_server.store.database import Database
 from logkiln_server.store.store import Store
+
+log = logging.getLogger(__name__)
 
 CATALOG = "catalog.sqlite"
 SEGMENTS = "segments"
@@ -40,12 +43,14 @@ def _open(data: Path, held: ExitStack) -> Store:
     sync_folder(data)
 
     blobs, catalog = FolderBlobs(data / SEGMENTS), data / CATALOG
-    if any(blobs) and not (catalog.exists() and catalog.stat().st_size):  # all would count as orphans
+    if blobs.keys() and not (catalog.exists() and catalog.stat().st_size):
         raise DamagedError(f"{catalog} is missing or empty, but {blobs.folder} holds logs; restore the catalog")
     store = Store(held.enter_context(closing(Database(catalog))), blobs)
     store.secrets.set_token("admin", _admin_token(data), scope="admin")
     store.delete_retired(time.time())
-    store.delete_orphans(blobs)
+    store.settle(blobs.pending())
+    if unknown := len(blobs.keys() - store.catalog.blobs()):
+        log.warning("the catalog does not know %d of the files in %s; is it an old copy?", unknown, blobs.folder)
     _empty_spool(data)
     held.callback(_empty_spool, data)
     return store
@@ -55,7 +60,7 @@ def _admin_token(data: Path) -> str:
     """The file decides, so deleting it and restarting changes the token."""
     if not (token := locations.recorded_token(data)):
         token = f"logkiln_{secrets.token_hex(24)}"
-        write_durably(data / locations.TOKEN_FILE, f"{token}\n".encode())
+        write_atomically(data / locations.TOKEN_FILE, f"{token}\n".encode())
     return token
 
 

@@ -1,12 +1,15 @@
-"""The store as a whole. A blob is written before the catalog names it, and deleted after the catalog forgets it."""
+"""The store as a whole. A blob is written before any log refers to it, and deleted after the last one has gone."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
+from typing import Self
+
+from logkiln_core.cache import SegmentCache
+from logkiln_core.segment import Segment
 
 from logkiln_core import archive
-from logkiln_core.cache import SegmentCache
 from logkiln_core.errors import DamagedError, KilnError, UnavailableError
-from logkiln_core.segment import Segment
 from logkiln_core.source import Extent
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store import selection
@@ -40,22 +43,29 @@ class Store:
     def pseudonym_key(self) -> bytes:
         return self._pseudonym_key
 
+    def afresh(self) -> Self:
+        """The same store, reading its blobs again: a cached segment would hide damage to its file."""
+        store = copy(self)
+        store._cache = SegmentCache()
+        return store
+
     def publish(self, arrivals: Sequence[Arrival], written: Sequence[Written]) -> dict[str, Outcome]:
         try:
             return self.catalog.publish(arrivals, written)
-        except UnavailableError:
-            with suppress(KilnError):  # on a full disk, give the space back now
-                self.delete_orphans(segment.blob for segment in written)
-            raise
+        finally:
+            with suppress(KilnError, OSError):  # the next start settles them
+                self.settle([segment.blob for segment in written])
+
+    def settle(self, pending: Collection[str]) -> None:
+        """Keep the blobs that the catalog names, and delete the rest. None may be about to be published."""
+        named = self.catalog.blobs(among=pending)
+        for blob in pending:
+            (self.blobs.confirm if blob in named else self.blobs.delete)(blob)
 
     def delete_retired(self, before: float) -> None:
-        for blob in self.catalog.forget_retired(before):
+        for blob in self.catalog.retired(before):
             self.blobs.delete(blob)
-
-    def delete_orphans(self, blobs: Iterable[str]) -> None:
-        """Delete those that the catalog does not name. None of them may be about to be published."""
-        for blob in set(blobs) - self.catalog.blobs():
-            self.blobs.delete(blob)
+            self.catalog.forget(blob)
 
     def _load(self, number: int) -> Segment:
         if (blob := self.catalog.blob_of(number)) is None:

@@ -1,0 +1,106 @@
+"""Short ways to call a server, through the client's connection or with bare gRPC."""
+
+import hashlib
+import queue
+import random
+import time
+from contextlib import closing, contextmanager
+
+import grpc
+
+from logkiln.remote import Remote, Upload
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_proto.v1.logkiln_pb2_grpc import LogKilnStub
+
+START = pb.PushRequest(start=pb.PushRequest.Start())
+
+
+def connect(server):
+    return closing(Remote(server.address, server.token))
+
+
+def push(server, logs, profile=None, **options):
+    """Push {name: content} in one call, and return the outcomes."""
+    return push_uploads(server, [Upload(name, [content], **options) for name, content in logs.items()], profile)
+
+
+def push_uploads(server, uploads, profile=None):
+    with connect(server) as remote:
+        return [outcome for _, outcome in remote.push(uploads, profile)]
+
+
+def query(server, method, **fields):
+    with connect(server) as remote:
+        return list(remote.query(method, getattr(pb, f"{method}Request")(**fields)))
+
+
+def logs(server, limit=0, after="", **filters):
+    return [log for page in query(server, "List", filters=filters, limit=limit, after=after) for log in page.logs]
+
+
+def names(server, **conditions):
+    return [log.name for log in logs(server, **conditions)]
+
+
+def cat(server, name, **fields):
+    return b"".join(response.data for response in query(server, "Cat", filters={"names": [name]}, **fields))
+
+
+def damaged(server, **filters):
+    return {damage.name: damage.reason for part in query(server, "Verify", filters=filters) for damage in part.damaged}
+
+
+def channel(server):
+    return grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)])
+
+
+@contextmanager
+def open_push(server):
+    """An accepted Push call, and a function that sends requests on it. Sending None ends the stream."""
+    requests = queue.SimpleQueue()
+
+    def send(*steps):
+        for step in steps:
+            requests.put(step)
+
+    with channel(server) as connection:
+        metadata = [("authorization", f"Bearer {server.token}")]
+        call = LogKilnStub(connection).Push(iter(requests.get, None), metadata=metadata, timeout=60)
+        try:
+            send(START)
+            assert next(call).HasField("accepted")
+            yield call, send
+        finally:
+            send(None)
+
+
+def begin(name, **fields):
+    return pb.PushRequest(begin=pb.PushRequest.Begin(name=name, **fields))
+
+
+def chunk(content):
+    return pb.PushRequest(chunk=content)
+
+
+def end(content):
+    return pb.PushRequest(end=pb.PushRequest.End(size=len(content), sha256=hashlib.sha256(content).digest()))
+
+
+def build_log(lines, seed=0):
+    rng = random.Random(seed)
+    return b"".join(b"compiling module%d.c took %d ms\n" % (line, rng.randrange(9999)) for line in range(lines))
+
+
+def spooled(server):
+    return list((server.data / "spool").iterdir())
+
+
+def blobs(server):
+    return set((server.data / "segments").iterdir())
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)

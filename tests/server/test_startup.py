@@ -1,0 +1,99 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from logkiln_core.errors import DamagedError, NewerFormatError
+from logkiln_server.store import schema
+from logkiln_server.store.database import Database
+from logkiln_server.store.embedded import open_embedded
+from server.calls import blobs, names, push
+
+
+def refusal(data, *options):
+    """The one line with which a server refuses to start."""
+    command = [sys.executable, "-m", "logkiln_server", "--data", data, "--listen", "127.0.0.1:0", *options]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.returncode != 0
+    [line] = done.stderr.splitlines()
+    return line
+
+
+def test_a_second_server_on_one_data_folder(server):
+    assert f"another server is using {server.data}" in refusal(server.data)
+    assert (server.data / "address").read_text().strip() == server.address
+    assert names(server, glob="nothing") == []
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_second_server_on_one_port(server, tmp_path, host):
+    address = server.address.replace("127.0.0.1", host)
+    assert refusal(tmp_path, "--listen", address).endswith(f"{address}: Address already in use")
+
+
+def test_listening_beyond_loopback_must_be_asked_for(tmp_path):
+    (unusable := tmp_path / "file").touch()  # so that nothing would listen even if the check failed
+    assert "--allow-insecure" in refusal(unusable, "--listen", "0.0.0.0:0")
+
+
+def test_a_stopped_store_is_tidy_and_an_old_catalog_destroys_nothing(start_server, tmp_path, caplog):
+    server = start_server()
+    old = shutil.copytree(server.data, tmp_path / "old")
+    push(server, {"later": b"stored after the copy\n"})
+    server.stop()
+    assert server.process.returncode == 0
+    assert "listening on" in server.output().splitlines()[-1]
+    assert {path.name for path in server.data.iterdir()} == {
+        "admin.token",
+        "catalog.sqlite",
+        "lock",
+        "segments",
+        "spool",
+    }
+
+    [blob] = blobs(server)
+    shutil.copy(blob, old / "segments")
+    with open_embedded(old) as store:
+        assert store.blobs.keys() == {blob.name}
+    assert "does not know 1 of the files" in caplog.text
+
+
+def test_a_lost_catalog_is_not_replaced_by_an_empty_one(tmp_path):
+    with open_embedded(tmp_path) as store:
+        store.blobs.put(b"a segment")
+    (tmp_path / "catalog.sqlite").unlink()
+    with pytest.raises(DamagedError, match="restore the catalog"), open_embedded(tmp_path):
+        pass
+
+
+def test_a_damaged_catalog_is_named(tmp_path):
+    (tmp_path / "catalog.sqlite").write_bytes(b"not a database" * 100)
+    with pytest.raises(DamagedError, match=r"catalog\.sqlite"), open_embedded(tmp_path):
+        pass
+
+
+def test_a_newer_catalog_is_refused(tmp_path):
+    Database(path := tmp_path / "catalog.sqlite").close()
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = 'future'")
+    with pytest.raises(NewerFormatError):
+        Database(path)
+
+
+def test_deleting_the_token_file_changes_the_token(tmp_path):
+    with open_embedded(tmp_path):
+        old = (tmp_path / "admin.token").read_text().strip()
+    (tmp_path / "admin.token").unlink()
+    with open_embedded(tmp_path) as store:
+        new = (tmp_path / "admin.token").read_text().strip()
+        assert (store.secrets.scope_of(old), store.secrets.scope_of(new)) == (None, "admin")
+
+
+def test_the_migrations_build_the_schema(tmp_path):
+    with closing(Database(tmp_path / "catalog.sqlite")) as database, database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
