@@ -7,16 +7,34 @@ from logkiln.reader import Reader
 from logkiln.redaction import Redaction, redact
 from logkiln.server import Server, connect
 from logkiln.values import Hit, Hits, Log, Record, Stats, Summary, Template, Verification
-from logkiln_core.errors import KilnError
+from logkiln_core.errors import (
+    DamagedError,
+    DeniedError,
+    ExistsError,
+    InvalidError,
+    KilnError,
+    LimitError,
+    NewerFormatError,
+    NotFoundError,
+    UnauthenticatedError,
+    UnavailableError,
+)
 from logkiln_core.profiles import Level, Profile
 
 __all__ = [
+    "DamagedError",
+    "DeniedError",
+    "ExistsError",
     "Filters",
     "Hit",
     "Hits",
+    "InvalidError",
     "KilnError",
     "Level",
+    "LimitError",
     "Log",
+    "NewerFormatError",
+    "NotFoundError",
     "Profile",
     "Reader",
     "Record",
@@ -25,6 +43,8 @@ __all__ = [
     "Stats",
     "Summary",
     "Template",
+    "UnauthenticatedError",
+    "UnavailableError",
     "Verification",
     "connect",
     "open_archive",

@@ -1,10 +1,12 @@
 """Which logs a query reads."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TypedDict
 
 from logkiln.times import When, to_seconds
 from logkiln_proto.v1 import logkiln_pb2 as pb
+
+_NO_NAME = "/"  # a glob that no log matches, as names are relative
 
 
 class Filters(TypedDict, total=False):
@@ -12,7 +14,7 @@ class Filters(TypedDict, total=False):
 
     name: str | None
     """A glob for the whole name; `*` also matches `/`."""
-    names: Iterable[str]
+    names: Collection[str] | None
     """Exact names, each of which must exist."""
     labels: Mapping[str, str]
     since: When | None
@@ -23,9 +25,10 @@ class Filters(TypedDict, total=False):
 def to_message(filters: Filters) -> pb.Filters:
     if unknown := filters.keys() - Filters.__annotations__.keys():  # a misspelt filter must not select everything
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    glob, names = filters.get("name"), filters.get("names")
     return pb.Filters(
-        glob=filters.get("name") or "",
-        names=listed(filters.get("names", ())),
+        glob=_NO_NAME if glob == "" or (names is not None and not names) else glob,  # nor must an empty one
+        names=listed(names or ()),
         labels=filters.get("labels"),
         since=to_seconds(filters.get("since")),
         until=to_seconds(filters.get("until")),

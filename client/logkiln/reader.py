@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, groupby, repeat
+from itertools import chain, groupby, islice, repeat
 from typing import Any, Literal, Protocol, Self, Unpack
 
 from logkiln.filters import Filters, listed, to_message
@@ -17,7 +17,6 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 Lines = tuple[int | None, int | None]
 """The first and the last line, counted from 1 and both included; None leaves that end open."""
 
-_ORDERS = {"count": pb.TemplatesRequest.ORDER_COUNT, "rarity": pb.TemplatesRequest.ORDER_RARITY}
 _new_hit = partial(tuple.__new__, Hit)  # skips the Python-level constructor, which would take most of a search's time
 
 
@@ -60,8 +59,8 @@ class Reader:
 
     def ls(self, *, limit: int | None = None, after: str = "", **filters: Unpack[Filters]) -> Iterator[Log]:
         """List logs. For the next page, pass the last name of this one as `after`."""
-        request = pb.ListRequest(filters=to_message(filters), limit=limit or 0, after=after)
-        return (Log.of(log) for response in self._query("List", request) for log in response.logs)
+        request = pb.ListRequest(filters=to_message(filters), limit=limit, after=after)
+        return islice((Log.of(log) for response in self._query("List", request) for log in response.logs), limit)
 
     def cat(self, name: str, *, lines: Lines | None = None, tail: int | None = None) -> bytes:
         """The bytes of one log, or of some of its lines."""
@@ -135,15 +134,16 @@ class Reader:
         request = pb.TemplatesRequest(
             filters=to_message(filters),
             pattern=pattern,
-            order=_ORDERS[sort],
-            limit=limit or 0,
+            order=f"ORDER_{sort.upper()}",
+            limit=limit,
             new_since=to_seconds(new_since),
         )
         if by_label:
             request.by_label = by_label
         if by_day:
             request.by_day = True
-        return (Template.of(group) for response in self._query("Templates", request) for group in response.groups)
+        groups = (group for response in self._query("Templates", request) for group in response.groups)
+        return map(Template.of, islice(groups, limit))
 
     def stats(self, **filters: Unpack[Filters]) -> Stats:
         (response,) = self._query("Stats", pb.StatsRequest(filters=to_message(filters)))
@@ -213,6 +213,8 @@ def grep_request(patterns: str | Iterable[str], search: Search) -> pb.GrepReques
     own = Search.__annotations__.keys() - Filters.__annotations__.keys()
     filters: Any = {key: value for key, value in search.items() if key not in own}
     fields: dict[str, Any] = {key: value for key, value in search.items() if key in own}
+    if 0 in (search.get("limit"), search.get("max_per_log")):  # which a request would take for no limit
+        filters["names"] = []
     return pb.GrepRequest(filters=to_message(filters), patterns=listed(patterns), **fields)
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from logkiln.cli import grep, reading, redact, storing, templates
-from logkiln.cli.command import command
+from logkiln.cli.command import PlainUsage, command
 from logkiln.cli.terminal import Notices
 
 COMMANDS = [
@@ -56,8 +56,13 @@ def _logkiln(
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here, and its threads slow the start
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, to remove unfinished outputs
+    run(sys.argv[1:])
+
+
+def run(args: list[str]) -> None:
+    """Run one command. It ends in SystemExit."""
     logger = logging.getLogger("logkiln")
-    logger.addHandler(Notices())
+    logger.handlers = [Notices()]
     logger.setLevel(logging.INFO)
     app = typer.Typer(
         callback=_logkiln,
@@ -68,5 +73,5 @@ def main() -> None:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for function in COMMANDS:
-        app.command()(command(function, error_status=grep.TROUBLE if function is grep.grep else None))
-    app(prog_name="logkiln")
+        app.command(cls=PlainUsage)(command(function, error_status=grep.TROUBLE if function is grep.grep else None))
+    app(args, prog_name="logkiln")

@@ -9,9 +9,17 @@ from functools import wraps
 from typing import Any
 
 import typer
+from typer.core import TyperArgument, TyperCommand
 
 from logkiln.cli.terminal import complain, out
 from logkiln_core.errors import InvalidError, KilnError
+
+
+class PlainUsage(TyperCommand):
+    """Shows arguments as their metavars spell them. Typer would add braces and dots of its own."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *(str(each.metavar) for each in self.params if isinstance(each, TyperArgument))]
 
 
 class Failures:
@@ -41,12 +49,10 @@ def command(function: Callable[..., int | None], error_status: int | None = None
             try:
                 status = function(**values)
             finally:
-                out.flush()
+                _flush()
         except BrokenPipeError:
-            _drop_output()
             status = 128 + signal.SIGPIPE
         except (KilnError, OSError, UnicodeEncodeError) as error:
-            _drop_output()
             failure = _explained(error)
             complain(str(failure))
             status = error_status or failure.exit_code
@@ -64,6 +70,9 @@ def _explained(error: KilnError | OSError | UnicodeEncodeError) -> KilnError:
     return error if isinstance(error, KilnError) else InvalidError("names, labels and patterns must be valid UTF-8")
 
 
-def _drop_output() -> None:
-    """Output that could not be written would otherwise fail again at exit, with a traceback."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), out.fileno())
+def _flush() -> None:
+    try:
+        out.flush()
+    except OSError:  # what could not be written would fail again at exit, with a traceback
+        os.dup2(os.open(os.devnull, os.O_WRONLY), out.fileno())
+        raise

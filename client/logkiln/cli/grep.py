@@ -10,7 +10,7 @@ import typer
 from logkiln import Hits, Reader
 from logkiln.cli.display import wants_colour
 from logkiln.cli.hits import HitPrinter
-from logkiln.cli.options import Json, Limit, Selection, flag, number, value
+from logkiln.cli.options import Json, Limit, Selection, argument, flag, number, value
 from logkiln.cli.terminal import write_json
 from logkiln.reader import Search, grep_request
 from logkiln_core.errors import InvalidError
@@ -84,12 +84,11 @@ def grep(
     matching: Matching,
     showing: Showing,
     selection: Selection,
-    words: Annotated[
-        list[str] | None, typer.Argument(metavar="PATTERN [NAME]...", help="An RE2 pattern, and the logs to search.")
-    ] = None,
+    words: Annotated[list[str] | None, argument("PATTERN [NAME]...")] = None,
 ) -> int:
     """Search logs, printing NAME:LINE:TEXT.
 
+    PATTERN is an RE2 regular expression. Without a NAME, every log that the filters select is searched.
     The exit status is 0 if a line is selected, 1 if none is, and 2 on an error.
 
     \b
@@ -101,8 +100,6 @@ def grep(
     patterns, names = matching.split(words or [])
     search = matching.keywords()
     search.update(selection.filters(names))
-    if 0 in (matching.max_count, matching.limit):
-        return NOT_FOUND
     colour = showing.color is Colour.ALWAYS or (showing.color is Colour.AUTO and wants_colour())
     printer = HitPrinter(colour, showing.only_matching, separate=set(showing.around().values()) != {None})
     with selection.open() as reader:

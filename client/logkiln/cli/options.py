@@ -10,10 +10,17 @@ import typer
 
 import logkiln
 from logkiln import Filters, Level, Profile, Reader, Redaction
-from logkiln_core.errors import InvalidError
+from logkiln_core.encoding import to_text
+from logkiln_core.errors import InvalidError, LimitError
+from logkiln_core.limits import MIB
 
 _MAX_NUMBER = 2**32 - 1  # fits every count in a request
+_MAX_SECRETS_BYTES = MIB  # a larger file is a log or a device, given by mistake
 _MIN_KEY_BYTES = 16  # with a shorter key, pseudonyms could be reversed by trying every key
+
+
+def argument(metavar: str) -> Any:
+    return typer.Argument(metavar=metavar, hidden=True)  # the command's own text explains it
 
 
 def flag(*names: str, help: str) -> Any:
@@ -37,7 +44,7 @@ def parse_number(text: str) -> int:
 Json = Annotated[bool, flag("--json", help="Print one JSON object a line.")]
 Force = Annotated[bool, flag("--force", "-f", help="Replace what already exists.")]
 Limit = Annotated[int | None, number("--limit", help="Stop after N results.")]
-Names = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Only these logs.")]
+Names = Annotated[list[str] | None, argument("[NAME]...")]
 Address = Annotated[
     str | None,
     value("--server", "-s", metavar="HOST:PORT", help="The server; by default LOGKILN_SERVER, else the local one."),
@@ -67,19 +74,14 @@ class Selection:
 
     def filters(self, names: list[str] | None = None) -> Filters:
         labels = _parse_labels(self.label)
-        return Filters(names=names or [], name=self.name, labels=labels, since=self.since, until=self.until)
+        return Filters(names=names or None, name=self.name, labels=labels, since=self.since, until=self.until)
 
 
 @dataclass
 class NewLogs:
     """The logs to store, and what to record about them."""
 
-    paths: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="PATH...", help="Files, folders, or - for standard input; .gz, .bz2, .xz and .zst are decompressed."
-        ),
-    ]
+    paths: Annotated[list[str], argument("PATH...")]
     name: Annotated[str | None, value("--name", metavar="NAME", help="The name of the one log given.")] = None
     label: Annotated[list[str] | None, value("--label", metavar="K=V", help="Label the logs; repeatable.")] = None
     time: Annotated[str | None, value("--time", metavar="TIME", help="The logs' time; by default each file's.")] = None
@@ -99,7 +101,7 @@ class KnownSecrets:
     ] = None
 
     def values(self) -> list[bytes]:
-        secrets = self.secrets_file.read_bytes().removeprefix(BOM_UTF8).splitlines() if self.secrets_file else []
+        secrets = _text_of(self.secrets_file).splitlines() if self.secrets_file else []
         for position, name in enumerate(self.secret_env or [], 1):
             if name not in os.environ:  # not quoted, as it may be the value itself, expanded by mistake
                 raise InvalidError(f"--secret-env number {position} names no environment variable that is set")
@@ -123,13 +125,21 @@ class LocalRedaction(KnownSecrets):
     ] = None
 
     def redaction(self) -> Redaction:
-        key = self.key_file.read_bytes() if self.key_file else None
+        key = _text_of(self.key_file).strip() if self.key_file else None
         if key is not None and len(key) < _MIN_KEY_BYTES:
             raise InvalidError(f"{self.key_file}: a key needs at least {_MIN_KEY_BYTES} bytes, which should be random")
         return Redaction(self.redact, self.values(), key, self.rules)
 
     def files(self) -> list[Path]:
         return super().files() + ([self.key_file] if self.key_file else [])
+
+
+def _text_of(path: Path) -> bytes:
+    """A file of secrets or a key, which must mean the same however an editor has saved it."""
+    with path.open("rb") as file:
+        if len(saved := file.read(_MAX_SECRETS_BYTES + 1)) > _MAX_SECRETS_BYTES:
+            raise LimitError(f"{path}: a key or a list of secrets can be at most {_MAX_SECRETS_BYTES // MIB} MiB")
+    return b"".join(to_text([saved])[1]).removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
 
 
 def _parse_labels(pairs: list[str] | None) -> dict[str, str]:

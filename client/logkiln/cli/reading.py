@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from logkiln.cli.display import counted, minute, progress_bar, size, write_table
-from logkiln.cli.options import Json, Limit, Names, Selection, flag, number, parse_number, value
+from logkiln.cli.options import Json, Limit, Names, Selection, argument, flag, number, parse_number, value
 from logkiln.cli.terminal import complain, on_terminal, write_json, write_line, write_log
 from logkiln.reader import Lines
 from logkiln.values import Log
@@ -28,7 +28,7 @@ def ls(
       logkiln ls --label branch=main --since 7d --json
     """
     with selection.open() as reader:
-        logs = reader.ls(limit=limit, after=after, **selection.filters(names)) if limit != 0 else iter(())
+        logs = reader.ls(limit=limit, after=after, **selection.filters(names))
         if json:
             for log in logs:
                 write_json(log._asdict())
@@ -41,7 +41,7 @@ def ls(
 
 def cat(
     selection: Selection,
-    names: Annotated[list[str] | None, typer.Argument(metavar="NAME...", help="The logs to print.")] = None,
+    names: Annotated[list[str] | None, argument("NAME...")] = None,
     lines: Annotated[
         str | None, value("--lines", metavar="A:B", help="Only lines A to B, counted from 1; either may be left out.")
     ] = None,

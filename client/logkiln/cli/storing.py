@@ -32,6 +32,8 @@ def pack(
 ) -> int:
     """Redact logs into an archive, with no server.
 
+    A PATH is a file, a folder, or - for standard input. .gz, .bz2, .xz and .zst files are decompressed.
+
     \b
     Examples:
       logkiln pack logs/ -o logs.kiln
@@ -82,7 +84,7 @@ def push(
 ) -> int:
     """Store logs on a server, which redacts them.
 
-    Known secrets are masked here, and never travel. Pushing the same log again stores nothing.
+    A PATH is as for pack. Known secrets are masked here, and never travel. Pushing the same log again stores nothing.
 
     \b
     Examples:

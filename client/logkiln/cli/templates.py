@@ -8,7 +8,7 @@ import typer
 
 from logkiln import Template
 from logkiln.cli.display import minute, write_table
-from logkiln.cli.options import Json, Limit, Selection, flag, value
+from logkiln.cli.options import Json, Limit, Selection, argument, flag, value
 from logkiln.cli.terminal import write_json
 
 
@@ -19,7 +19,7 @@ class Order(StrEnum):
 
 def templates(
     selection: Selection,
-    pattern: Annotated[str, typer.Argument(metavar="[PATTERN]", help="Only templates that match this RE2 pattern.")] = "",
+    pattern: Annotated[str, argument("[PATTERN]")] = "",
     sort: Annotated[Order, typer.Option("--sort", help="The most frequent first, or the rarest.")] = Order.COUNT,
     limit: Limit = None,
     new_since: Annotated[
@@ -32,7 +32,7 @@ def templates(
 ) -> None:
     """Count lines by template, with <*> for each part that varies.
 
-    `logkiln grep --template ID` lists the lines of one.
+    With an RE2 PATTERN, only the templates that match it. `logkiln grep --template ID` lists the lines of one.
 
     \b
     Examples:
@@ -50,7 +50,6 @@ def templates(
             by_day=by_day or by == "day",
             **selection.filters(),
         )
-        groups = groups if limit != 0 else iter(())
         if json:
             for group in groups:
                 write_json(group._asdict())

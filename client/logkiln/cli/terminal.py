@@ -40,7 +40,7 @@ def write_line(line: str) -> None:
 
 
 def write_json(fields: Mapping[str, object]) -> None:
-    write_line(_ENCODER.encode(fields))
+    write_line(to_json(fields))
 
 
 def say(message: str) -> None:
@@ -80,4 +80,4 @@ def _json_value(value: bytes | datetime) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else value.isoformat().replace("+00:00", "Z")
 
 
-_ENCODER = json.JSONEncoder(default=_json_value)  # its output is printable ASCII, so safe on a terminal
+to_json = json.JSONEncoder(default=_json_value).encode  # its output is printable ASCII, so safe on a terminal
