@@ -1,6 +1,7 @@
 """Grouping accuracy and time on a folder of Loghub CSV files, beside Drain3 with its defaults.
 
 A line counts when its group holds exactly the lines that share its `EventId`, as labelled by the Loghub authors.
+logkiln packs the `Content` column as a log, and answers as it does for `cat --json`. Packing is not timed.
 """
 
 import argparse
@@ -11,12 +12,17 @@ from collections.abc import Callable, Hashable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import mean
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import numpy as np
+from benchmarks.report import at_least, table, targets
+from logkiln_core.archive import Archive, ArchiveWriter
+from logkiln_core.profiles import Level
+from logkiln_core.query.scan import records_of
+from logkiln_core.query.templates import label_records
+from logkiln_proto.v1 import logkiln_pb2 as pb
 
-from logkiln_core.templates.grouping import group
-from logkiln_core.templates.template import Texts, ids_of, templates_of
+Grouper = Callable[[list[str]], tuple[Sequence[Hashable], float]]  # the group of each line, and CPU seconds
 
 
 class Score(NamedTuple):
@@ -24,59 +30,66 @@ class Score(NamedTuple):
     seconds: float
 
 
-def with_logkiln(lines: list[str]) -> Sequence[Hashable]:
-    templates = templates_of(*Texts.of([line.encode() for line in lines]))
-    ids, firsts, numbers = np.unique(ids_of(templates.strings()), return_index=True, return_inverse=True)
-    return group(templates.take(firsts), ids).groups[numbers].tolist()
+def with_logkiln(lines: list[str]) -> tuple[Sequence[Hashable], float]:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "log.kiln")
+        with path.open("wb") as file, ArchiveWriter(file.write, Level.FAST) as writer:
+            writer.add(pb.Log(name="log"), ["".join(f"{line}\n" for line in lines).encode()])
+        started = time.process_time()
+        archive = Archive(path)
+        extents = list(archive.extents(pb.Filters()))
+        label, groups = label_records(archive, extents), []
+        for extent in extents:
+            segment = archive.segment(extent.segment)
+            groups += label(segment, records_of(segment, [extent]))[1]
+        archive.close()
+        return groups, time.process_time() - started
 
 
-def with_drain(lines: list[str]) -> Sequence[Hashable]:
+def with_drain(lines: list[str]) -> tuple[Sequence[Hashable], float]:
     from drain3.drain import Drain
 
-    drain = Drain()
-    return [drain.add_log_message(line)[0].cluster_id for line in lines]
+    started, drain = time.process_time(), Drain()
+    return [drain.add_log_message(line)[0].cluster_id for line in lines], time.process_time() - started
 
 
 def accuracy(found: Sequence[Hashable], truth: Sequence[Hashable]) -> float:
     found_sizes, true_sizes = Counter(found), Counter(truth)
     pairs = Counter(zip(found, truth, strict=True))
-    return sum(size for (ours, true), size in pairs.items() if found_sizes[ours] == size == true_sizes[true]) / len(truth)
+    right = sum(size for (ours, true), size in pairs.items() if found_sizes[ours] == size == true_sizes[true])
+    return right / len(truth)
 
 
-def score(grouper: Callable[[list[str]], Sequence[Hashable]], path: Path) -> Score:
+def score(grouper: Grouper, path: Path) -> Score:
     with path.open(newline="", encoding="utf-8", errors="replace") as file:
         rows = list(csv.DictReader(file))
     lines = [row["Content"] for row in rows]
-    grouper(lines[:10])  # loading and compiling are not timed
-    started = time.process_time()
-    found = grouper(lines)
-    seconds = time.process_time() - started
+    grouper([*lines[:10], "warming up"])  # loading and compiling are not timed
+    found, seconds = grouper(lines)
     return Score(accuracy(found, [row["EventId"] for row in rows]), seconds)
-
-
-def run(folder: Path) -> dict[str, dict[str, Score]]:
-    """The score of each tool on each system, and its mean. Drain3 is left out unless it is installed."""
-    groupers = {"logkiln": with_logkiln} | ({"Drain3": with_drain} if find_spec("drain3") else {})
-    results = {}
-    for tool, grouper in groupers.items():
-        scores = {path.stem: score(grouper, path) for path in sorted(folder.glob("*.csv"))}
-        results[tool] = scores | {"mean": Score(*map(mean, zip(*scores.values(), strict=True)))}
-    return results
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="CSV files with the columns Content and EventId")
-    folder = parser.parse_args().folder
-    if not any(folder.glob("*.csv")):
-        parser.error(f"no CSV files in {folder}")
-    results = run(folder)
-    print(f"{'':12}" + "".join(f"{tool:>10}{'CPU ms':>8}" for tool in results))
-    for system in results["logkiln"]:
-        scores = [by_system[system] for by_system in results.values()]
-        print(f"{system:12}" + "".join(f"{each.accuracy:10.3f}{each.seconds * 1000:8.1f}" for each in scores))
-    if "Drain3" not in results:
-        print("Install drain3 to compare with it.")
+    paths = sorted(parser.parse_args().folder.glob("*.csv"))
+    if not paths:
+        parser.error("there are no CSV files in that folder")
+    groupers: dict[str, Grouper] = {"logkiln": with_logkiln}
+    if find_spec("drain3"):
+        groupers["Drain3"] = with_drain
+    else:
+        print("Install drain3 to compare with it.\n")
+    scores = {path.stem: [score(grouper, path) for grouper in groupers.values()] for path in paths}
+    scores["Mean"] = [Score(*map(mean, zip(*tool, strict=True))) for tool in zip(*scores.values(), strict=True)]
+    table(
+        ["System", *(f"{tool}, {what}" for tool in groupers for what in ("accuracy", "CPU ms"))],
+        [
+            [system, *(cell for each in row for cell in (f"{each.accuracy:.3f}", f"{each.seconds * 1000:.1f}"))]
+            for system, row in scores.items()
+        ],
+    )
+    targets(at_least("Mean grouping accuracy", scores["Mean"][0].accuracy, 0.90, ""))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logkiln_core.jit import Bytes, Ints, Longs, kernel
+from logkiln_core.jit import Bytes, Ints, Longs, tight_kernel
 from logkiln_core.templates.tokens import (
     CALENDAR,
     CLOCK,
@@ -32,18 +32,22 @@ def fold(tokens: Tokens) -> Tokens:
     return Tokens(tokens.text, tokens.rows[: offsets[-1]], offsets)
 
 
-@kernel
+@tight_kernel
 def _fold(text: Bytes, rows: Ints, offsets: Longs, out_offsets: Longs) -> None:
     for record in range(len(offsets) - 1):
         row, end = offsets[record], offsets[record + 1]
-        while row < end and (after := _stamp_end(text, rows, row, end)) > row:
+        while row < end:
+            after = _stamp_end(text, rows, row, end)
+            if after == row:
+                break
             row = after
         first = out = out_offsets[record]
         while row < end:
             kind, after = rows[row, KIND], row + 1
+            time_end = _time_end(text, rows, row, end) if kind == CALENDAR or kind >= DATE else row
             if out - first == _MOST_TOKENS - 1:
                 kind, after = VALUE, end
-            elif (kind == CALENDAR or kind >= DATE) and (time_end := _time_end(text, rows, row, end)) > row:
+            elif time_end > row:
                 kind, after = VALUE, time_end
             elif kind >= VALUE and after < end and rows[after, KIND] == UNIT:
                 after += 1
@@ -53,7 +57,7 @@ def _fold(text: Bytes, rows: Ints, offsets: Longs, out_offsets: Longs) -> None:
         out_offsets[record + 1] = out
 
 
-@kernel
+@tight_kernel
 def _stamp_end(text: Bytes, rows: Ints, start: int, end: int) -> int:
     """The row after the timestamp at `start`, else `start`. In brackets it may have a tag, or be one number."""
     bracket = text[rows[start, START]] == _OPEN
@@ -71,7 +75,7 @@ def _stamp_end(text: Bytes, rows: Ints, start: int, end: int) -> int:
     return after + (mark in (_COLON, _BAR, _COMMA) and rows[after, START] == rows[after - 1, END])
 
 
-@kernel
+@tight_kernel
 def _time_end(text: Bytes, rows: Ints, start: int, end: int) -> int:
     """The row after the date, the time of day or both at `start`, else `start`."""
     date_end, names, numbers = start, 0, 0

@@ -9,129 +9,179 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logkiln_core.codec.intern import intern
-from logkiln_core.jit import Flags, Longs
-from logkiln_core.templates.template import Ids, Texts, ids_of, spell
-from logkiln_core.templates.tokens import END, KIND, START, VALUE, Tokens, tokenize
-from logkiln_core.templates.words import Role, role_of
+from logkiln_core.codec.intern import intern_keys
+from logkiln_core.errors import LimitError
+from logkiln_core.jit import Bytes, Flags, Ints, Longs, tight_kernel
+from logkiln_core.memory import mix
+from logkiln_core.templates.roles import loosen_asides, read
+from logkiln_core.templates.template import Ids, spell
+from logkiln_core.templates.texts import Texts
+from logkiln_core.templates.tokens import KIND, VALUE, tokenize
+from logkiln_core.templates.words import (
+    COMMON,
+    KEYWORD,
+    NAME,
+    NOUN,
+    OPTIONAL,
+    PARAMETER,
+    PLAIN,
+    PREPOSITION,
+    SEPARATOR,
+    TITLE,
+)
 
+_MOST_BYTES = 1 << 29  # of templates: places in their text, once spelled again, are held in 32 bits
 _ROUNDS = 3  # a new parameter can make siblings of templates that were not
-_NEVER = np.inf
+_WILDCARD = -1  # in the place of a word's number
+_NEVER = 1 << 62
+_SEED = 0x243F6A8885A308D3  # any large odd number
 # For each role: the evidence that a word gives, and the evidence that it needs.
 _WEIGHTS = {
-    Role.PARAMETER: (9, _NEVER),
-    Role.NAME: (4, 12),
-    Role.PLAIN: (3, 12),
-    Role.KEYWORD: (1, 18),
-    Role.COMMON: (0, 30),
-    Role.INTRODUCER: (0, 30),
+    PARAMETER: (9, _NEVER),
+    NAME: (5, 10),
+    PLAIN: (4, 12),
+    TITLE: (2, 12),
+    KEYWORD: (1, 18),
+    NOUN: (0, 30),
+    PREPOSITION: (0, 30),
+    COMMON: (0, 30),
 }
-_GIVES, _NEEDS = np.array([_WEIGHTS.get(role, (0, _NEVER)) for role in Role]).T
-_WILDCARD = ids_of([b"<*>"])[0]
+_GIVES, _NEEDS = np.array([_WEIGHTS.get(role, (0, _NEVER)) for role in range(NAME + 1)]).T.copy()
 
 
 class Grouping(NamedTuple):
-    groups: Longs  # the group of each template
-    leaders: Longs  # the template that lends each group its id
+    templates: Texts
+    ids: Ids  # of each template
+    groups: Ints  # the group of each template
+    leaders: Longs  # the template that lends each group its id and its layout
+    members: Ids  # group by group, each with its leader first
     texts: Texts  # of each group
+    # For the tokens of template `n`, from `token_offsets[n]` on: whether each is a parameter of the group, and the
+    # cell that holds it. Members of a group have the same cells: a fixed token, or a list of parameters.
+    token_offsets: Longs
+    varies: Flags
+    cells: Bytes
 
 
 def group(templates: Texts, ids: Ids) -> Grouping:
     """Group distinct templates."""
+    if len(templates.text) > _MOST_BYTES:
+        raise LimitError(f"the selected logs have more than {_MOST_BYTES >> 20} MiB of templates: select fewer")
     tokens = tokenize(*templates)
-    layout = _Layout(tokens.offsets)
-    own_words, own_roles = _read(tokens, layout)
-    words, roles = own_words.copy(), own_roles.copy()
+    words, roles, initials = read(tokens)
     for _ in range(_ROUNDS):
-        varying = _varying(words, roles, layout)
-        if not len(varying):
+        if not _generalise(words, roles, tokens.offsets):
             break
-        words[varying], roles[varying] = _WILDCARD, Role.PARAMETER
-    keys = _keys(words, roles, layout)
-    _, groups, members = np.unique(keys, return_inverse=True, return_counts=True)
+    generalised = roles == PARAMETER
+    loosen_asides(initials, tokens.offsets, roles)  # those of the new parameters
+    keys, layouts = np.empty((2, len(ids)), np.int64)
+    cells = np.empty(len(words), np.uint8)
+    _find_cells(words, roles, tokens.offsets, cells, keys, layouts)
+    groups, layout = intern_keys(keys)[0], intern_keys(layouts)[0]
+    members, sizes = np.bincount(groups), np.diff(tokens.offsets)
 
-    # The leader has the fewest tokens, and of those the fewest that gave way. A lone template keeps its words.
-    replaced = (words != own_words) & (members[groups] > 1)[layout.owner]
-    order = np.lexsort((ids, layout.sums(replaced), layout.sizes, groups))
+    # The leader has the layout that most members have, else the shortest. A lone template keeps its words.
+    order = np.lexsort((ids, sizes, -np.bincount(layout)[layout], groups))
     leaders = order[np.cumsum(members) - members]
-    tokens.rows[replaced, KIND] = VALUE
-    return Grouping(groups, leaders, spell(tokens).take(leaders))
+    varies = (tokens.rows[:, KIND] >= VALUE) | (np.repeat(members[groups] > 1, sizes) & generalised)
+    tokens.rows[:, KIND][varies] = VALUE
+    texts = spell(tokens)[0].take(leaders)
+    return Grouping(templates, ids, groups, leaders, ids[order], texts, tokens.offsets, varies, cells)
 
 
-class _Layout:
-    """Which template each token belongs to, and where in it."""
-
-    def __init__(self, offsets: Longs) -> None:
-        self.offsets = offsets
-        self.sizes = np.diff(offsets)
-        self.owner = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        self.place = np.arange(offsets[-1]) - offsets[self.owner]
-
-    def sums(self, terms: Ids | Flags) -> Ids:
-        """The sum over each template, modulo 2**64."""
-        running = np.zeros(len(terms) + 1, np.uint64)
-        np.cumsum(terms, dtype=np.uint64, out=running[1:])
-        return np.diff(running[self.offsets])
-
-    def follows(self, flags: Flags) -> Flags:
-        return np.roll(flags, 1) & (self.place > 0)
-
-    def precedes(self, flags: Flags) -> Flags:
-        return np.roll(flags & (self.place > 0), -1)
-
-
-def _read(tokens: Tokens, layout: _Layout) -> tuple[Ids, Longs]:
-    """A hash of each token, and its role where it stands."""
-    starts, ends = tokens.rows[:, START].copy(), tokens.rows[:, END].copy()
-    numbers, firsts = intern(tokens.text, starts, ends)
-    text = tokens.text.tobytes()
-    vocabulary = [text[start:end] for start, end in zip(starts[firsts].tolist(), ends[firsts].tolist(), strict=True)]
-    roles = np.fromiter(map(role_of, vocabulary), np.int64, len(vocabulary))[numbers]
-
-    quote, equals = np.isin(tokens.text[starts], list(b"'\"`\xe2")), tokens.text[starts] == ord("=")
-    quoted = layout.follows(quote) & layout.precedes(quote) & (roles >= Role.COMMON)
-    introduced = layout.follows(equals | (roles == Role.INTRODUCER))
-    in_failure = (layout.sums(roles == Role.FAILURE) > 0)[layout.owner]
-    # The first word and a key say what a line is about, and so does any bare word of an error message.
-    telling = (layout.place == 0) | layout.precedes(equals) | (in_failure & ~introduced & (roles == Role.PLAIN))
-    roles[telling & (roles >= Role.PLAIN)] = Role.KEYWORD
-    roles[quoted] = Role.NAME
-    return ids_of(vocabulary)[numbers], roles
-
-
-def _varying(words: Ids, roles: Longs, layout: _Layout) -> Longs:
-    """The tokens that their siblings show to be parameters."""
-    # Names count as alike among siblings, so that several of them can vary at once.
-    terms = _hash(np.where(roles == Role.NAME, _WILDCARD, words), layout.place)
-    # Siblings must have a word in common.
-    anchors = (roles > Role.PARAMETER) & (roles != Role.NAME)
-    anchored = layout.sums(anchors)[layout.owner] > anchors
-    open_ = np.flatnonzero(anchored & ((roles == Role.PARAMETER) | (roles >= Role.COMMON)))
-
-    _, places = np.unique(layout.sums(terms)[layout.owner[open_]] - terms[open_], return_inverse=True)
-    _, distinct = np.unique(_hash(words[open_], places), return_index=True)
-    evidence = np.bincount(places[distinct], _GIVES[roles[open_[distinct]]])
+def _generalise(words: Ints, roles: Bytes, offsets: Longs) -> bool:
+    """Make parameters of the tokens that their siblings show to be so, and say whether there were any."""
+    sizes = np.diff(offsets)
+    sums, anchors, keys, rows = np.empty((4, len(sizes)), np.int64)
+    _survey(words, roles, offsets, sums, anchors)
     varying = np.zeros(len(words), np.bool_)
-    varying[open_] = evidence[places] >= _NEEDS[roles[open_]]
-    # A template that would lose every word keeps those that anchor it.
-    emptied = layout.sums(anchors & ~varying) == 0
-    return np.flatnonzero(varying & ~(anchors & emptied[layout.owner]))
+    active = np.arange(len(sizes))
+    for place in range(sizes.max(initial=0)):  # one place at a time, to bound memory
+        active = active[sizes[active] > place]
+        count = _open_tokens(words, roles, offsets, sums, anchors, active, place, keys, rows)
+        families, some = intern_keys(keys[:count])
+        if len(some) < count:
+            found = rows[:count]
+            _, different = intern_keys(keys[:count] + words[found] * np.int64(_SEED))
+            evidence = np.bincount(families[different], _GIVES[roles[found[different]]])
+            varying[found] = evidence[families] >= _NEEDS[roles[found]]
+    return _give_way(words, roles, offsets, varying)
 
 
-def _keys(words: Ids, roles: Longs, layout: _Layout) -> Ids:
-    """A hash of each template in which a list of parameters, with its separators, counts as one."""
-    solid = (roles != Role.PARAMETER) & (roles != Role.SEPARATOR)
-    starts = solid | layout.follows(solid) | (layout.place == 0)
-    stretch = np.cumsum(starts)
-    listed = (np.bincount(stretch, roles == Role.PARAMETER) > 0)[stretch]
-    kept = starts | ~listed
-    count = np.cumsum(kept)
-    places = count - count[layout.offsets[layout.owner]]
-    return layout.sums(_hash(np.where(listed, _WILDCARD, words), places) * kept)
+@tight_kernel
+def _term(word: int, role: int, place: int) -> int:
+    """A token's share of its template's hash. Names count as alike, so that several of them can vary at once."""
+    alike = role == PARAMETER or role >= TITLE
+    return 0 if role == OPTIONAL else mix(mix(_SEED + place, _WILDCARD if alike else word), _SEED)
 
 
-def _hash(words: Ids, places: Longs) -> Ids:
-    mixed = words + places.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    mixed ^= mixed >> np.uint64(32)
-    mixed *= np.uint64(0xD6E8FEB86659FD93)
-    return mixed ^ mixed >> np.uint64(32)
+@tight_kernel
+def _is_anchor(role: int) -> bool:
+    """Siblings must have such a word in common."""
+    return PARAMETER < role < TITLE
+
+
+@tight_kernel
+def _survey(words: Ints, roles: Bytes, offsets: Longs, sums: Longs, anchors: Longs) -> None:
+    for template in range(len(sums)):
+        sums[template] = anchors[template] = 0
+        for row in range(offsets[template], offsets[template + 1]):
+            sums[template] += _term(words[row], roles[row], row - offsets[template])
+            anchors[template] += _is_anchor(roles[row])
+
+
+@tight_kernel
+def _open_tokens(
+    words: Ints,
+    roles: Bytes,
+    offsets: Longs,
+    sums: Longs,
+    anchors: Longs,
+    templates: Longs,
+    place: int,
+    keys: Longs,
+    rows: Longs,
+) -> int:
+    """List the tokens at one place that could be parameters, each with a hash of the rest of its template."""
+    count = 0
+    for template in templates:
+        row = offsets[template] + place
+        if (roles[row] == PARAMETER or roles[row] >= COMMON) and anchors[template] > _is_anchor(roles[row]):
+            keys[count], rows[count] = sums[template] - _term(words[row], roles[row], place), row
+            count += 1
+    return count
+
+
+@tight_kernel
+def _give_way(words: Ints, roles: Bytes, offsets: Longs, varying: Flags) -> bool:
+    """A template that would lose every anchor keeps them."""
+    changed = False
+    for template in range(len(offsets) - 1):
+        anchored = False
+        for row in range(offsets[template], offsets[template + 1]):
+            anchored |= _is_anchor(roles[row]) and not varying[row]
+        for row in range(offsets[template], offsets[template + 1]):
+            if varying[row] and (anchored or not _is_anchor(roles[row])):
+                roles[row], changed = PARAMETER, True
+            if roles[row] == PARAMETER:
+                words[row] = _WILDCARD
+    return changed
+
+
+@tight_kernel
+def _find_cells(words: Ints, roles: Bytes, offsets: Longs, cells: Bytes, keys: Longs, layouts: Longs) -> None:
+    """Hash each template twice: by cell, where a list of parameters with its separators is one; and by token."""
+    for template in range(len(keys)):
+        row, end = offsets[template], offsets[template + 1]
+        key, layout, cell = _SEED, _SEED, 0
+        while row < end:
+            stop, listed = row, False
+            while stop < end and (roles[stop] == PARAMETER or roles[stop] <= SEPARATOR):
+                listed |= roles[stop] == PARAMETER
+                stop += 1
+            for each in range(row, max(stop, row + 1)):
+                cells[each], layout = cell, mix(layout, words[each] + 0)
+                if not listed or each == stop - 1:
+                    key, cell = mix(key, _WILDCARD if listed else words[each]), cell + 1
+            row = max(stop, row + 1)
+        keys[template], layouts[template] = key, layout

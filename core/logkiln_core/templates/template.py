@@ -1,18 +1,18 @@
 """A record's template: its visible text with `<*>` for each parameter. It depends on that record alone."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from logkiln_core.codec.intern import intern
 from logkiln_core.errors import InvalidError
-from logkiln_core.jit import Bytes, Ints, Longs, kernel
+from logkiln_core.jit import Bytes, Ints, Longs, tight_kernel
 from logkiln_core.templates.folding import fold
 from logkiln_core.templates.screen import shown
+from logkiln_core.templates.texts import Texts
 from logkiln_core.templates.tokens import END, KIND, MARK, START, VALUE, Tokens, tokenize
 
 Ids = NDArray[np.uint64]
@@ -22,34 +22,16 @@ _SPACE = ord(" ")
 _LONGEST_MARK = 3  # bytes: more of one mark is padding
 
 
-class Texts(NamedTuple):
-    """Many strings in one array: string `n` is `text[offsets[n] : offsets[n + 1]]`."""
+class Templates(NamedTuple):
+    """The distinct templates of some records, in order of first use."""
 
-    text: Bytes
-    offsets: Longs
-
-    @classmethod
-    def of(cls, strings: Sequence[bytes]) -> "Texts":
-        text = np.frombuffer(bytearray().join(strings), np.uint8)
-        return cls(text, offsets_of(np.fromiter(map(len, strings), np.int64)))
-
-    def strings(self) -> list[bytes]:
-        text = self.text.tobytes()
-        return [text[start:end] for start, end in pairwise(self.offsets.tolist())]
-
-    def take(self, numbers: Longs) -> "Texts":
-        places, offsets = ranges(self.offsets[numbers], self.offsets[numbers + 1])
-        return Texts(self.text[places], offsets)
+    texts: Texts
+    ids: Ids
+    of_record: Ints
 
 
-def offsets_of(sizes: Longs) -> Longs:
-    return np.concatenate(([0], np.cumsum(sizes)))
-
-
-def ranges(starts: Longs, ends: Longs) -> tuple[Longs, Longs]:
-    """The numbers of many ranges in one array, and the offset of each range in it."""
-    offsets = offsets_of(ends - starts)
-    return np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1]), offsets
+def templates_of(text: Bytes, offsets: Longs) -> Templates:
+    return distinct(spell(scan(text, offsets))[0])
 
 
 def scan(text: Bytes, offsets: Longs) -> Tokens:
@@ -57,21 +39,19 @@ def scan(text: Bytes, offsets: Longs) -> Tokens:
     return fold(tokenize(*shown(text, offsets)))
 
 
-def templates_of(text: Bytes, offsets: Longs) -> Texts:
-    """The template of each record."""
-    return spell(scan(text, offsets))
-
-
-def spell(tokens: Tokens) -> Texts:
-    """Write tokens out, with one space wherever the record had any."""
+def spell(tokens: Tokens) -> tuple[Texts, Ints]:
+    """Write tokens out, with one space wherever the record had any. Also says where each token went."""
     room = len(tokens.text) + len(_WILDCARD) * len(tokens.rows)
-    out, offsets = np.empty(room, np.uint8), np.zeros_like(tokens.offsets)
-    _spell(tokens.text, tokens.rows, tokens.offsets, out, offsets)
-    return Texts(out[: offsets[-1]], offsets)
+    out, offsets, places = np.empty(room, np.uint8), np.zeros_like(tokens.offsets), np.empty(len(tokens.rows), np.int32)
+    _spell(tokens.text, tokens.rows, tokens.offsets, out, offsets, places)
+    return Texts(out[: offsets[-1]], offsets), places
 
 
-def ids_of(templates: Sequence[bytes]) -> Ids:
-    return np.fromiter(map(xxh3_64_intdigest, templates), np.uint64, len(templates))
+def distinct(spelled: Texts) -> Templates:
+    bounds = spelled.offsets.astype(np.int32)
+    numbers, firsts = intern(spelled.text, bounds[:-1], bounds[1:])
+    texts = spelled.take(firsts)
+    return Templates(texts, np.fromiter(map(xxh3_64_intdigest, texts.strings()), np.uint64, len(firsts)), numbers)
 
 
 def format_ids(ids: Ids) -> list[str]:
@@ -84,8 +64,8 @@ def parse_id(text: str) -> np.uint64:
     return np.uint64(int(text, 16))
 
 
-@kernel
-def _spell(text: Bytes, rows: Ints, offsets: Longs, out: Bytes, out_offsets: Longs) -> None:
+@tight_kernel
+def _spell(text: Bytes, rows: Ints, offsets: Longs, out: Bytes, out_offsets: Longs, places: Ints) -> None:
     size = 0
     for record in range(len(offsets) - 1):
         for row in range(offsets[record], offsets[record + 1]):
@@ -93,6 +73,7 @@ def _spell(text: Bytes, rows: Ints, offsets: Longs, out: Bytes, out_offsets: Lon
             if row > offsets[record] and start > rows[row - 1, END]:
                 out[size] = _SPACE
                 size += 1
+            places[row] = size
             if kind >= VALUE:
                 for byte in _WILDCARD:
                     out[size] = byte

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logkiln_core.jit import Bytes, Ints, Longs, kernel
+from logkiln_core.jit import Bytes, Ints, Longs, tight_kernel
 
 # Kinds of token. From VALUE on they are parameters; the finer kinds serve to find times.
 MARK, WORD, UNIT, ZONE, CALENDAR, VALUE, NUMBER, MINUTE, DATE, CLOCK = range(10)
@@ -21,7 +21,7 @@ _LONGEST_WORD = 120  # anything longer is data
 _LONGEST_LINK = 64
 
 # What a byte can be. A name is a chain of runs of letters and digits, joined by links of punctuation.
-_LETTER, _DIGIT, _NOT_HEX, _LINK, _SLASH, _DOT, _DASH, _COLON, _COMMA, _AT, _QUERY, _SYMBOL = (1 << n for n in range(12))
+_LETTER, _DIGIT, _NOT_HEX, _LINK, _SLASH, _DOT, _DASH, _COLON, _COMMA, _AT, _QUERY, _TAIL = (1 << n for n in range(12))
 _RUN = _LETTER | _DIGIT
 _SPACE, _PERCENT, _STAR, _LESS, _MORE, _CAPITAL_A, _CAPITAL_Z = b" %*<>AZ"
 _SYMBOL_LEAD = 0xE2  # in UTF-8, starts quotation marks, arrows and box drawing
@@ -30,12 +30,13 @@ _SYMBOL_LEAD = 0xE2  # in UTF-8, starts quotation marks, arrows and box drawing
 def _byte_classes() -> Longs:
     classes = np.zeros(256, np.int64)
     classes[0x80:] = _LETTER | _NOT_HEX
-    classes[_SYMBOL_LEAD] = _SYMBOL
+    classes[_SYMBOL_LEAD] = 0
     for characters, flags in (
         (ascii_lowercase + ascii_uppercase, _LETTER | _NOT_HEX),
         ("abcdefABCDEF", _LETTER),
         (digits, _DIGIT),
-        ("_+~%$#", _LINK),
+        ("~%$#", _LINK),
+        ("_+", _LINK | _TAIL),  # these can also end a name: __init__, g++
         ("/\\", _LINK | _SLASH),
         (".", _LINK | _DOT),
         ("-", _LINK | _DASH),
@@ -83,7 +84,7 @@ def tokenize(text: Bytes, offsets: Longs) -> Tokens:
     return Tokens(text, rows[: row_offsets[-1]], row_offsets)
 
 
-@kernel
+@tight_kernel
 def _tokenize(text: Bytes, offsets: Longs, rows: Ints, row_offsets: Longs) -> None:
     for record in range(len(offsets) - 1):
         at, end = offsets[record], offsets[record + 1]
@@ -101,7 +102,7 @@ def _tokenize(text: Bytes, offsets: Longs, rows: Ints, row_offsets: Longs) -> No
         row_offsets[record + 1] = row
 
 
-@kernel
+@tight_kernel
 def _name(text: Bytes, start: int, end: int) -> tuple[int, int]:
     """The end and the kind of the name at `start`. It is empty if a mark is there."""
     stop = last_run = start
@@ -132,8 +133,8 @@ def _name(text: Bytes, start: int, end: int) -> tuple[int, int]:
         stop, last_run, before, runs = at, run_start, run, runs + 1
     if not runs:
         return start, MARK
-    while stop < end and (_CLASSES[text[stop]] & _SLASH or (text[stop] == _PERCENT and before == _DIGIT)):
-        seen |= _SLASH
+    while stop < end and (_CLASSES[text[stop]] & (_SLASH | _TAIL) or (text[stop] == _PERCENT and before == _DIGIT)):
+        seen |= _CLASSES[text[stop]] & _SLASH
         stop += 1
     if seen & _DIGIT and not seen & _LETTER:
         return stop, _numeric_kind(runs, colons, dashes)
@@ -147,7 +148,7 @@ def _name(text: Bytes, start: int, end: int) -> tuple[int, int]:
     return stop, WORD if stop - start <= _LONGEST_WORD else VALUE
 
 
-@kernel
+@tight_kernel
 def _joins(seen: int, before: int, link: int, width: int, run: int) -> bool:
     """Whether a name goes on over a link. `seen` is all that it holds so far, and `before` its last run."""
     if link & _COMMA:  # 1,024
@@ -158,10 +159,12 @@ def _joins(seen: int, before: int, link: int, width: int, run: int) -> bool:
         return seen != 0 or not link & _COLON
     if link & _COLON:  # host.example:80 and fe:80:1a, but not port:80
         return width <= 2 and seen != 0 and (seen & (_DIGIT | _SLASH | _DOT) != 0 or not seen & _NOT_HEX)
-    return width <= 2
+    if seen & _SLASH:  # a path can hold nearly anything, but a row of dots after it is padding
+        return width <= 3 or link != _LINK | _DOT
+    return width <= 2 or (seen != 0 and (link & _TAIL != 0 or (width == 3 and link == _LINK | _DASH)))
 
 
-@kernel
+@tight_kernel
 def _numeric_kind(runs: int, colons: int, dashes: int) -> int:
     if colons >= 2 or (colons == 1 and dashes == 2):
         return CLOCK
@@ -172,7 +175,7 @@ def _numeric_kind(runs: int, colons: int, dashes: int) -> int:
     return VALUE if dashes else NUMBER
 
 
-@kernel
+@tight_kernel
 def _short_kind(text: Bytes, start: int, end: int) -> int:
     """The kind of a run of letters that is one of the short words, else 0."""
     if end - start > 7:
@@ -184,7 +187,7 @@ def _short_kind(text: Bytes, start: int, end: int) -> int:
     return _SHORT_KINDS[slot] if _SHORT_WORDS[slot] == packed else 0
 
 
-@kernel
+@tight_kernel
 def _placeholder_end(text: Bytes, start: int, end: int) -> int:
     """The end of the `<*>` or the `<kind:pseudonym>` at `start`, else `start`."""
     at, seen = start + 1, 0
@@ -194,7 +197,7 @@ def _placeholder_end(text: Bytes, start: int, end: int) -> int:
     return at + 1 if at < end and text[at] == _MORE and seen & (_COLON | _QUERY) else start
 
 
-@kernel
+@tight_kernel
 def _mark_end(text: Bytes, start: int, end: int) -> int:
     """A mark is one character, however often it is repeated, or any run of drawing symbols."""
     at = start + 1

@@ -1,20 +1,21 @@
 """How likely a word is to be a value, such as a package or a user, and not part of what a message says."""
 
 import re
-from enum import IntEnum
 
-
-class Role(IntEnum):
-    SEPARATOR = 0  # punctuation that only lays values out
-    MARK = 1
-    PARAMETER = 2
-    FAILURE = 3
-    OUTCOME = 4
-    COMMON = 5  # everyday language
-    INTRODUCER = 6  # everyday language, and a value often follows
-    KEYWORD = 7  # a constant or an option
-    PLAIN = 8
-    NAME = 9  # spelled as only identifiers are
+# Roles. From COMMON on a word can give way to a parameter, and from TITLE on it is no part of the wording.
+OPTIONAL = 0  # in an aside that follows another
+SEPARATOR = 1  # only lays values out
+MARK = 2
+PARAMETER = 3
+FAILURE = 4
+FIXED = 5  # a level, an outcome, or a word that says what a message is about
+COMMON = 6  # everyday language
+PREPOSITION = 7  # a value often follows
+NOUN = 8  # a kind of thing; its name often follows
+KEYWORD = 9  # a constant or an option
+PLAIN = 10
+TITLE = 11  # one of several capitalised words in a row
+NAME = 12  # spelled as only identifiers are
 
 
 def _words(text: str) -> frozenset[bytes]:
@@ -30,8 +31,9 @@ _OUTCOMES = _words("""
     critical debug done info notice ok pass passed severe skip skipped succeeded success successful successfully
     warn warning warnings xfail xpass yes
 """)
-_INTRODUCERS = _words("""
-    as branch by class column command container database dependency directory domain field file for from function
+_PREPOSITIONS = _words("as by for from")
+_NOUNS = _words("""
+    branch class column command container database dependency directory domain field file function
     group host image job key library method module name named node option package plugin project property
     repository service symbol table target task test user variable version
 """)
@@ -56,26 +58,26 @@ _COMMON = _words("""
 
 _SEPARATOR = re.compile(rb"""[][(){}<>,;:=|'"`!~.#\xe2]""")
 _MARK = re.compile(rb"[^A-Za-z\x80-\xff]+$")
-_THROWN = re.compile(rb"(Error|Exception|Warning|Failure|Fault)$")
+_THROWN = re.compile(rb"(^|[.$:])([A-Z][A-Za-z]*)?(Error|Exception|Warning|Failure|Fault)$")
 _INFLECTED = re.compile(rb"[a-z]{2,}(ed|ing|ly|able|tion)")
 _COMPOUND = re.compile(rb"[A-Za-z][-_.$]+[A-Za-z]")
 
 
-def role_of(token: bytes) -> Role:
-    """The role of one token of a template, whatever stands around it."""
+def role_of(token: bytes) -> int:
+    """The role of a mark or a word, whatever stands around it."""
     word = token.lower()
-    if token == b"<*>":
-        return Role.PARAMETER
     if _MARK.match(token) or token[0] == 0xE2:
-        return Role.SEPARATOR if _SEPARATOR.match(token) else Role.MARK
+        return SEPARATOR if _SEPARATOR.match(token) else MARK
     if word in _FAILURES or _THROWN.search(token):
-        return Role.FAILURE
+        return FAILURE
     if word in _OUTCOMES:
-        return Role.OUTCOME
-    if word in _INTRODUCERS:
-        return Role.INTRODUCER
+        return FIXED
+    if word in _PREPOSITIONS:
+        return PREPOSITION
+    if word in _NOUNS:
+        return NOUN
     if word in _COMMON or _INFLECTED.fullmatch(word):
-        return Role.COMMON
+        return COMMON
     if token.isupper() or token.startswith(b"-"):
-        return Role.KEYWORD
-    return Role.NAME if _COMPOUND.search(token) else Role.PLAIN
+        return KEYWORD
+    return NAME if _COMPOUND.search(token) else PLAIN

@@ -1,0 +1,59 @@
+"""Many byte strings in one array."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logkiln_core.jit import Bytes, Longs, tight_kernel
+from logkiln_core.memory import copy
+
+Numbers = NDArray[np.signedinteger]
+
+
+class Texts(NamedTuple):
+    """String `n` is `text[offsets[n] : offsets[n + 1]]`."""
+
+    text: Bytes
+    offsets: Longs
+
+    @classmethod
+    def of(cls, strings: Sequence[bytes]) -> "Texts":
+        text = np.frombuffer(bytearray().join(strings), np.uint8)
+        return cls(text, _offsets(np.fromiter(map(len, strings), np.int64)))
+
+    @classmethod
+    def cut(cls, text: Bytes, starts: Numbers, ends: Numbers) -> "Texts":
+        offsets = _offsets(ends - starts)
+        out = np.empty(offsets[-1], np.uint8)
+        _gather(text, starts.astype(np.int64), out, offsets)
+        return cls(out, offsets)
+
+    @classmethod
+    def join(cls, parts: Sequence["Texts"]) -> "Texts":
+        parts = parts or [cls.of([])]
+        sizes = np.concatenate([part.sizes() for part in parts])
+        return cls(np.concatenate([part.text for part in parts]), _offsets(sizes))
+
+    def sizes(self) -> Longs:
+        return np.diff(self.offsets)
+
+    def take(self, numbers: Numbers) -> "Texts":
+        return self.cut(self.text, self.offsets[numbers], self.offsets[numbers + 1])
+
+    def strings(self) -> list[bytes]:
+        text = self.text.tobytes()
+        return [text[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+
+def _offsets(sizes: Numbers) -> Longs:
+    """In 64 bits, since the strings can come from many segments."""
+    return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
+
+
+@tight_kernel
+def _gather(text: Bytes, starts: Longs, out: Bytes, offsets: Longs) -> None:
+    for n in range(len(starts)):
+        copy(out, offsets[n], text, starts[n], starts[n] + offsets[n + 1] - offsets[n])
