@@ -119,7 +119,7 @@ class Archive:
             raise InvalidError(f"cannot read {path}: {error.strerror}") from None
         try:
             self._container = _Container(self._read, os.fstat(self._file.fileno()).st_size, str(path))
-            self._members = _members(self._container, str(path))
+            self._members, self._damage = _members(self._container, str(path))
         except BaseException:
             self.close()
             raise
@@ -156,14 +156,21 @@ class Archive:
                 continue
             if all(log.labels.get(key) == value for key, value in labels):
                 yield member
+        if self._damage and (not filters.names or len(names) < len(set(filters.names))):
+            raise self._damage
 
 
-def _members(container: _Container, origin: str) -> dict[str, _Member]:
-    """The whole logs. The first parts of a log whose input failed have no final entry, and are passed over."""
+def _members(container: _Container, origin: str) -> tuple[dict[str, _Member], DamagedError | None]:
+    """The whole logs, and why others may be missing. The first parts of a log whose input failed are passed over."""
     members: dict[str, _Member] = {}
-    member = _Member(pb.Log(), [])
+    member, damage = _Member(pb.Log(), []), None
     for number in range(len(container)):
-        for place, entry in enumerate(container.index(number).entries):
+        try:
+            entries = container.index(number).entries
+        except DamagedError as error:  # the logs of other segments can still be listed, and read by name
+            member, damage = _Member(pb.Log(), []), error
+            continue
+        for place, entry in enumerate(entries):
             log, first_record = entry.log, 0
             name = log.name
             if not entry.part:
@@ -173,8 +180,9 @@ def _members(container: _Container, origin: str) -> dict[str, _Member]:
                 member.log.size += log.size
                 member.log.records += log.records
             else:
-                raise damaged(origin, "a part of a log is missing")
+                damage = damage or damaged(origin, "a part of a log is missing")
+                continue
             member.extents.append(Extent(name, log.time, number, place, first_record, log.records))
             if not entry.continued and members.setdefault(name, member) is not member:
                 raise damaged(origin, "two logs have one name")
-    return members
+    return members, damage
