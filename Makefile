@@ -7,7 +7,7 @@ STUBS_OUT ?= proto
 .PHONY: demo install test lint stubs check-stubs bench
 
 demo: $(INSTALLED)
-	@$(BIN)/python scripts/demo.py
+	@$(BIN)/python -m scripts.demo
 
 install: $(INSTALLED)
 

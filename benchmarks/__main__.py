@@ -1,0 +1,80 @@
+import argparse
+import os
+import platform
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import benchmarks
+from benchmarks import scale, search, size, small_logs, speed, startup
+from benchmarks.corpus import Corpus
+from benchmarks.measure import run
+
+Section = Callable[[Corpus], None]
+
+
+def program(module: str, set_name: str | None = None) -> Section:
+    """A section from a module with its own `main`, which is given the named set's folder, or the main set's."""
+
+    def section(corpus: Corpus) -> None:
+        logs = corpus.sets.get(set_name) if set_name else corpus.main
+        if logs is None:
+            print(f"Skipped: it needs the set `{set_name}`.\n")
+            return
+        output = corpus.new_path()
+        run("{} -m {} {} > {}", sys.executable, f"benchmarks.{module}", logs.folder, output)
+        text = output.read_text()
+        print(text if "\n|" in text else f"```\n{text}```\n")
+
+    return section
+
+
+SECTIONS: dict[str, Section] = {
+    "size": size.section,
+    "speed": speed.section,
+    "small-logs": small_logs.section,
+    "startup": startup.section,
+    "search": search.section,
+    "grouping": program("grouping", "loghub"),
+    "scale": scale.section,
+}
+ON_REQUEST = {"scale"}  # writes many gigabytes
+PEERS = ("gzip", "zstd", "xz")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=benchmarks.__doc__)
+    parser.add_argument(
+        "folder", nargs="?", type=Path, default=Path("examples"), help="logs, or a folder of named sets"
+    )
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=SECTIONS,
+        default=[name for name in SECTIONS if name not in ON_REQUEST],
+        metavar="SECTION",
+        help=f"any of {', '.join(SECTIONS)}; by default all but {', '.join(ON_REQUEST)}",
+    )
+    args = parser.parse_args()
+    if not args.folder.is_dir():
+        parser.error(f"{args.folder} is not a folder")
+    if missing := [peer for peer in PEERS if not shutil.which(peer)]:
+        parser.error(f"install the programs to compare with: {', '.join(missing)}")
+    sys.stdout.reconfigure(line_buffering=True)
+    run("{} -c 'from logkiln_core.packing import warm_up; warm_up()'", sys.executable)
+    with TemporaryDirectory(prefix="logkiln-bench-") as scratch:
+        corpus = Corpus(args.folder.resolve(), Path(scratch))
+        if not corpus.main.size:
+            parser.error(f"there are no logs in {args.folder}")
+        print(f"# Benchmarks\n\n{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.\n")
+        if not corpus.is_complete:
+            print("The targets are set for the whole benchmark corpus, and are only a guide on these logs.\n")
+        for name in args.only:
+            print(f"## {name.replace('-', ' ').capitalize()}\n")
+            SECTIONS[name](corpus)
+
+
+if __name__ == "__main__":
+    main()
