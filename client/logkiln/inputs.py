@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from logkiln.compression import read_chunks, split_suffix
 from logkiln.outputs import StrPath
@@ -44,9 +44,8 @@ class Source:
         """Raises only KilnError, whose message leaves it to the caller to name the place."""
         try:
             with ExitStack() as stack:
-                file, suffix = self.file, ""
-                if isinstance(file, str):
-                    file, suffix = stack.enter_context(Path(file).open("rb")), split_suffix(file)[1]
+                suffix = split_suffix(self.file)[1] if isinstance(self.file, str) else ""
+                file = stack.enter_context(Path(self.file).open("rb")) if isinstance(self.file, str) else self.file
                 for chunk in read_chunks(file, suffix):
                     self.bytes_read += len(chunk)
                     self.position = file.tell() if suffix and file.seekable() else self.bytes_read
@@ -82,7 +81,7 @@ class Inputs:
             with suppress(OSError):
                 status = os.stat(file if isinstance(file, str | os.PathLike) else file.fileno())  # noqa: PTH116
                 self._excluded.add((status.st_dev, status.st_ino))
-        given = [paths] if isinstance(paths, str | os.PathLike) or hasattr(paths, "read") else list(paths)
+        given: list[Any] = [paths] if isinstance(paths, str | os.PathLike) or hasattr(paths, "read") else list(paths)
         if name is not None and len(given) != 1:
             raise InvalidError("a name can be given to one input only")
         sources = sorted((source for path in given for source in self._expand(path, name)), key=lambda s: s.name)

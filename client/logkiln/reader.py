@@ -59,7 +59,7 @@ class Reader:
 
     def ls(self, *, limit: int | None = None, after: str = "", **filters: Unpack[Filters]) -> Iterator[Log]:
         """List logs. For the next page, pass the last name of this one as `after`."""
-        request = pb.ListRequest(filters=to_message(filters), limit=limit, after=after)
+        request = pb.ListRequest(filters=to_message(filters), limit=limit or 0, after=after)
         return islice((Log.of(log) for response in self._query("List", request) for log in response.logs), limit)
 
     def cat(self, name: str, *, lines: Lines | None = None, tail: int | None = None) -> bytes:
@@ -134,8 +134,8 @@ class Reader:
         request = pb.TemplatesRequest(
             filters=to_message(filters),
             pattern=pattern,
-            order=f"ORDER_{sort.upper()}",
-            limit=limit,
+            order=pb.TemplatesRequest.Order.Value(f"ORDER_{sort.upper()}"),
+            limit=limit or 0,
             new_since=to_seconds(new_since),
         )
         if by_label:

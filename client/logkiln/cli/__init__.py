@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -12,7 +13,7 @@ from logkiln.cli import grep, reading, redact, storing, templates
 from logkiln.cli.command import PlainUsage, command
 from logkiln.cli.terminal import Notices
 
-COMMANDS = [
+COMMANDS: list[Callable[..., int | None]] = [
     storing.pack,
     storing.unpack,
     storing.push,

@@ -98,8 +98,7 @@ def grep(
       logkiln grep -C 2 Traceback nightly/412.log
     """
     patterns, names = matching.split(words or [])
-    search = matching.keywords()
-    search.update(selection.filters(names))
+    search: Search = {**matching.keywords(), **selection.filters(names)}
     colour = showing.color is Colour.ALWAYS or (showing.color is Colour.AUTO and wants_colour())
     printer = HitPrinter(colour, showing.only_matching, separate=set(showing.around().values()) != {None})
     with selection.open() as reader:

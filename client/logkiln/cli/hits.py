@@ -60,7 +60,7 @@ class HitPrinter:
 
     def _marked(self, text: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
         text = text.removesuffix(b"\r") if on_terminal else text
-        parts, done = [], 0
+        parts, done = list[bytes](), 0
         for start, end in spans:
             parts += _safe(text[done:start]), self._paint(_MATCH, _safe(text[start:end]))
             done = end
