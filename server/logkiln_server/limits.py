@@ -2,10 +2,10 @@
 
 import os
 
-from logkiln_core.limits import MIB, SEGMENT_BYTES
+from logkiln_core.limits import KIB, SEGMENT_BYTES
 
-# An upload stays in memory up to this size, so a stalled client holds little. The rest waits on disk, encrypted.
-UPLOAD_MEMORY_BYTES = 2 * MIB
+# A larger upload waits in an encrypted file, which holds no memory and is a quicker way to a worker than its pipe.
+UPLOAD_MEMORY_BYTES = 128 * KIB
 # Uploads that share a segment and a commit. Under a segment's size, since redaction can lengthen a log.
 BATCH_BYTES = SEGMENT_BYTES * 7 // 8
 BATCH_LOGS = 5000

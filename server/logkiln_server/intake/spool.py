@@ -48,7 +48,7 @@ class Spool:
         whole_blocks = len(self._tail) & ~15
         with path.open("r+b") as file:
             file.seek(self._spilled)
-            file.write(self._keystream(self._spilled).update(self._tail[:whole_blocks]))
+            file.write(self._keystream(self._spilled).update(memoryview(self._tail)[:whole_blocks]))
         self._spilled += whole_blocks
         self._tail = self._tail[whole_blocks:]
 
