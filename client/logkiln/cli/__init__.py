@@ -1,5 +1,7 @@
 """The `logkiln` command."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -56,6 +58,8 @@ def _logkiln(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here, and its threads slow the start
+    gc.set_threshold(50_000)  # loading Numba makes many objects and no garbage
+    atexit.register(gc.freeze)  # nor is a last collection of any use
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, to remove unfinished outputs
     run(sys.argv[1:])
 
