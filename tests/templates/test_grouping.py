@@ -73,6 +73,7 @@ MANY_WORDS = [first + second for first in ("gro", "bla", "twi", "sno", "fri", "p
         ("build failed with 1 ({} 9)", ["signal", "status"]),
         ("{} https://example.com/a.jar", ["Downloading", "Downloaded", "Uploading", "Fetching"]),
         ("worker 7 {}", ["started", "stopped", "ready", "idle"]),
+        ("received {}", ["org.kite.Event.SCREEN_ON", "org.kite.Event.SCREEN_OFF", "org.kite.Event.TICK"]),
         ("{}", ["alpha", "beta", "gamma", "delta", *MANY_WORDS]),
     ],
 )

@@ -98,13 +98,13 @@ def _breakdown_keys(source: Source, request: pb.TemplatesRequest, extents: Seque
 
 
 def _responses(
-    grouping: Grouping, totals: Totals, chosen: Longs, samples: list[bytes], breakdowns: list[dict[str, int]]
+    grouping: Grouping, totals: Totals, chosen: Longs, samples: Texts, breakdowns: list[dict[str, int]]
 ) -> Iterator[pb.TemplatesResponse]:
     sizes = np.bincount(grouping.groups)
     starts, listed = arrays.offsets(sizes)[chosen], np.minimum(sizes[chosen], MOST_MEMBERS).astype(np.int32)
 
     # An invalid byte of a template becomes a character of three.
-    weights = _NUMBER_BYTES + 3 * grouping.texts.sizes()[chosen] + _ID_BYTES * listed + list(map(len, samples))
+    weights = _NUMBER_BYTES + 3 * grouping.texts.sizes()[chosen] + _ID_BYTES * listed + samples.sizes()
     if breakdowns:
         weights += [sum(map(entry_bytes, counts)) for counts in breakdowns]
     cuts = np.flatnonzero(np.diff(np.cumsum(weights) // limits.CHUNK_BYTES, prepend=-1))
@@ -114,7 +114,7 @@ def _responses(
         rows = zip(
             grouping.texts.take(some).strings(),
             *(column[some].tolist() for column in totals[:4]),
-            samples[first:last],
+            samples.take(np.arange(first, last)).strings(),
             pairwise(arrays.offsets(listed[first:last]).tolist()),
             strict=True,
         )

@@ -5,12 +5,12 @@ it holds a parameter, and a word gives way to `<*>` once there is as much eviden
 works on sets, so the order of the templates and their counts do not matter.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from logkiln_core.codec.intern import intern_keys
-from logkiln_core.errors import LimitError
 from logkiln_core.jit import Bytes, Flags, Ints, Longs, tight_kernel
 from logkiln_core.memory import mix
 from logkiln_core.templates.roles import loosen_asides, read
@@ -30,11 +30,10 @@ from logkiln_core.templates.words import (
     TITLE,
 )
 
-_MOST_BYTES = 1 << 29  # of templates: places in their text, once spelled again, are held in 32 bits
 _ROUNDS = 3  # a new parameter can make siblings of templates that were not
-_WILDCARD = -1  # in the place of a word's number
+_WILDCARD = -1  # in the place of a word's hash
 _NEVER = 1 << 62
-_SEED = 0x243F6A8885A308D3  # any large odd number
+_SEED = 0x243F6A8885A308D3
 # For each role: the evidence that a word gives, and the evidence that it needs.
 _WEIGHTS = {
     PARAMETER: (9, _NEVER),
@@ -65,31 +64,39 @@ class Grouping(NamedTuple):
 
 def group(templates: Texts, ids: Ids) -> Grouping:
     """Group distinct templates."""
-    if len(templates.text) > _MOST_BYTES:
-        raise LimitError(f"the selected logs have more than {_MOST_BYTES >> 20} MiB of templates: select fewer")
-    tokens = tokenize(*templates)
-    words, roles, initials = read(tokens)
+    words, roles, initials, offsets = read(templates)
+    own = roles == PARAMETER
+    words[own] = _WILDCARD
+    loosen_asides(initials, offsets, roles)
     for _ in range(_ROUNDS):
-        if not _generalise(words, roles, tokens.offsets):
+        if not _generalise(words, roles, offsets):
             break
     generalised = roles == PARAMETER
-    loosen_asides(initials, tokens.offsets, roles)  # those of the new parameters
+    loosen_asides(initials, offsets, roles)  # those of the new parameters
     keys, layouts = np.empty((2, len(ids)), np.int64)
     cells = np.empty(len(words), np.uint8)
-    _find_cells(words, roles, tokens.offsets, cells, keys, layouts)
+    _find_cells(words, roles, offsets, cells, keys, layouts)
     groups, layout = intern_keys(keys)[0], intern_keys(layouts)[0]
-    members, sizes = np.bincount(groups), np.diff(tokens.offsets)
+    members, sizes = np.bincount(groups), np.diff(offsets)
 
     # The leader has the layout that most members have, else the shortest. A lone template keeps its words.
     order = np.lexsort((ids, sizes, -np.bincount(layout)[layout], groups))
     leaders = order[np.cumsum(members) - members]
-    varies = (tokens.rows[:, KIND] >= VALUE) | (np.repeat(members[groups] > 1, sizes) & generalised)
-    tokens.rows[:, KIND][varies] = VALUE
-    texts = spell(tokens)[0].take(leaders)
-    return Grouping(templates, ids, groups, leaders, ids[order], texts, tokens.offsets, varies, cells)
+    varies = own | (generalised & np.repeat(members[groups] > 1, sizes))
+    marks = Texts(varies.view(np.uint8), offsets).take(leaders).text
+    texts = Texts.join(list(_with_parameters(templates.take(leaders), marks.view(np.bool_))))
+    return Grouping(templates, ids, groups, leaders, ids[order], texts, offsets, varies, cells)
 
 
-def _generalise(words: Ints, roles: Bytes, offsets: Longs) -> bool:
+def _with_parameters(templates: Texts, varies: Flags) -> Iterator[Texts]:
+    for batch in templates.batches():
+        tokens = tokenize(*batch)
+        here, varies = np.split(varies, [len(tokens.rows)])
+        tokens.rows[:, KIND][here] = VALUE
+        yield spell(tokens)[0]
+
+
+def _generalise(words: Longs, roles: Bytes, offsets: Longs) -> bool:
     """Make parameters of the tokens that their siblings show to be so, and say whether there were any."""
     sizes = np.diff(offsets)
     sums, anchors, keys, rows = np.empty((4, len(sizes)), np.int64)
@@ -102,7 +109,7 @@ def _generalise(words: Ints, roles: Bytes, offsets: Longs) -> bool:
         families, some = intern_keys(keys[:count])
         if len(some) < count:
             found = rows[:count]
-            _, different = intern_keys(keys[:count] + words[found] * np.int64(_SEED))
+            _, different = intern_keys(keys[:count] ^ words[found])
             evidence = np.bincount(families[different], _GIVES[roles[found[different]]])
             varying[found] = evidence[families] >= _NEEDS[roles[found]]
     return _give_way(words, roles, offsets, varying)
@@ -122,7 +129,7 @@ def _is_anchor(role: int) -> bool:
 
 
 @tight_kernel
-def _survey(words: Ints, roles: Bytes, offsets: Longs, sums: Longs, anchors: Longs) -> None:
+def _survey(words: Longs, roles: Bytes, offsets: Longs, sums: Longs, anchors: Longs) -> None:
     for template in range(len(sums)):
         sums[template] = anchors[template] = 0
         for row in range(offsets[template], offsets[template + 1]):
@@ -132,7 +139,7 @@ def _survey(words: Ints, roles: Bytes, offsets: Longs, sums: Longs, anchors: Lon
 
 @tight_kernel
 def _open_tokens(
-    words: Ints,
+    words: Longs,
     roles: Bytes,
     offsets: Longs,
     sums: Longs,
@@ -153,7 +160,7 @@ def _open_tokens(
 
 
 @tight_kernel
-def _give_way(words: Ints, roles: Bytes, offsets: Longs, varying: Flags) -> bool:
+def _give_way(words: Longs, roles: Bytes, offsets: Longs, varying: Flags) -> bool:
     """A template that would lose every anchor keeps them."""
     changed = False
     for template in range(len(offsets) - 1):
@@ -162,14 +169,12 @@ def _give_way(words: Ints, roles: Bytes, offsets: Longs, varying: Flags) -> bool
             anchored |= _is_anchor(roles[row]) and not varying[row]
         for row in range(offsets[template], offsets[template + 1]):
             if varying[row] and (anchored or not _is_anchor(roles[row])):
-                roles[row], changed = PARAMETER, True
-            if roles[row] == PARAMETER:
-                words[row] = _WILDCARD
+                words[row], roles[row], changed = _WILDCARD, PARAMETER, True
     return changed
 
 
 @tight_kernel
-def _find_cells(words: Ints, roles: Bytes, offsets: Longs, cells: Bytes, keys: Longs, layouts: Longs) -> None:
+def _find_cells(words: Longs, roles: Bytes, offsets: Longs, cells: Bytes, keys: Longs, layouts: Longs) -> None:
     """Hash each template twice: by cell, where a list of parameters with its separators is one; and by token."""
     for template in range(len(keys)):
         row, end = offsets[template], offsets[template + 1]
@@ -180,7 +185,7 @@ def _find_cells(words: Ints, roles: Bytes, offsets: Longs, cells: Bytes, keys: L
                 listed |= roles[stop] == PARAMETER
                 stop += 1
             for each in range(row, max(stop, row + 1)):
-                cells[each], layout = cell, mix(layout, words[each] + 0)
+                cells[each], layout = cell, mix(layout, words[each])
                 if not listed or each == stop - 1:
                     key, cell = mix(key, _WILDCARD if listed else words[each]), cell + 1
             row = max(stop, row + 1)

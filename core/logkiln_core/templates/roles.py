@@ -1,11 +1,14 @@
 """The role of each token of a template where it stands: quoted, introduced, in an error message or in an aside."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from logkiln_core.codec.intern import intern
-from logkiln_core.jit import Bytes, Flags, Ints, Longs, tight_kernel
-from logkiln_core.templates.texts import Texts
-from logkiln_core.templates.tokens import END, KIND, START, VALUE, Tokens
+from logkiln_core.jit import Bytes, Flags, Longs, tight_kernel
+from logkiln_core.templates.template import ids_of
+from logkiln_core.templates.texts import Texts, long_offsets
+from logkiln_core.templates.tokens import END, KIND, START, VALUE, Tokens, tokenize
 from logkiln_core.templates.words import (
     COMMON,
     FAILURE,
@@ -27,8 +30,22 @@ _IS_QUOTE = np.isin(np.arange(256), list(b"'\"`\xe2"))
 _IS_CAPITAL = np.isin(np.arange(256), range(ord("A"), ord("Z") + 1))
 
 
-def read(tokens: Tokens) -> tuple[Ints, Bytes, Bytes]:
-    """A number for each token, the same for the same text; its role; and its first byte."""
+class Words(NamedTuple):
+    """The tokens of many templates: those of template `n` are from `offsets[n]` to `offsets[n + 1]`."""
+
+    hashes: Longs
+    roles: Bytes
+    initials: Bytes  # the first byte of each
+    offsets: Longs
+
+
+def read(templates: Texts) -> Words:
+    batches = [_read(tokenize(*batch)) for batch in templates.batches()]
+    hashes, roles, initials, sizes = map(np.concatenate, zip(*batches, strict=True))
+    return Words(hashes, roles, initials, long_offsets(sizes))
+
+
+def _read(tokens: Tokens) -> tuple[Longs, Bytes, Bytes, Longs]:
     starts, ends = tokens.rows[:, START].copy(), tokens.rows[:, END].copy()
     words, firsts = intern(tokens.text, starts, ends)
     vocabulary = Texts.cut(tokens.text, starts[firsts], ends[firsts]).strings()
@@ -40,8 +57,7 @@ def read(tokens: Tokens) -> tuple[Ints, Bytes, Bytes]:
     quoted = np.zeros(len(words), np.bool_)
     quoted[1:-1] = quotes[:-2] & (ends[:-2] == starts[1:-1]) & quotes[2:] & (ends[1:-1] == starts[2:])
     _place(initials, quoted, alone, tokens.offsets, roles)
-    loosen_asides(initials, tokens.offsets, roles)
-    return words, roles, initials
+    return ids_of(vocabulary).view(np.int64)[words], roles, initials, np.diff(tokens.offsets)
 
 
 @tight_kernel

@@ -23,12 +23,12 @@ def _show(text: Bytes, offsets: Longs, out: Bytes, out_offsets: Longs) -> None:
         first = size = out_offsets[record]
         returned = False
         while at < end:
-            byte = text[at]
+            byte = text[np.uint64(at)]  # an unsigned index needs no check for wrapping round
             at += 1
             if byte >= _SPACE:
                 if returned and byte > _SPACE:  # an update replaces the one before, unless it is blank
                     size, returned = first, False
-                out[size] = byte
+                out[np.uint64(size)] = byte
                 size += 1
             elif byte == _ESCAPE:
                 at = _escape_end(text, at, end)

@@ -1,6 +1,8 @@
 """A record's template: its visible text with `<*>` for each parameter. It depends on that record alone."""
 
 import re
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +33,7 @@ class Templates(NamedTuple):
 
 
 def templates_of(text: Bytes, offsets: Longs) -> Templates:
-    return distinct(spell(scan(text, offsets))[0])
+    return distinct(Texts.join([spell(scan(*batch))[0] for batch in Texts(text, offsets).batches()]))
 
 
 def scan(text: Bytes, offsets: Longs) -> Tokens:
@@ -51,7 +53,11 @@ def distinct(spelled: Texts) -> Templates:
     bounds = spelled.offsets.astype(np.int32)
     numbers, firsts = intern(spelled.text, bounds[:-1], bounds[1:])
     texts = spelled.take(firsts)
-    return Templates(texts, np.fromiter(map(xxh3_64_intdigest, texts.strings()), np.uint64, len(firsts)), numbers)
+    return Templates(texts, ids_of(chain.from_iterable(map(Texts.strings, texts.batches()))), numbers)
+
+
+def ids_of(strings: Iterable[bytes]) -> Ids:
+    return np.fromiter(map(xxh3_64_intdigest, strings), np.uint64)
 
 
 def format_ids(ids: Ids) -> list[str]:

@@ -1,16 +1,19 @@
 """Many byte strings in one array."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from logkiln_core import limits
 from logkiln_core.jit import Bytes, Longs, tight_kernel
 from logkiln_core.memory import copy
 
 Numbers = NDArray[np.signedinteger]
+
+_BATCH_BYTES = 4 * limits.MIB  # tokens take several times the memory of their text
 
 
 class Texts(NamedTuple):
@@ -22,11 +25,11 @@ class Texts(NamedTuple):
     @classmethod
     def of(cls, strings: Sequence[bytes]) -> "Texts":
         text = np.frombuffer(bytearray().join(strings), np.uint8)
-        return cls(text, _offsets(np.fromiter(map(len, strings), np.int64)))
+        return cls(text, long_offsets(np.fromiter(map(len, strings), np.int64)))
 
     @classmethod
     def cut(cls, text: Bytes, starts: Numbers, ends: Numbers) -> "Texts":
-        offsets = _offsets(ends - starts)
+        offsets = long_offsets(ends - starts)
         out = np.empty(offsets[-1], np.uint8)
         _gather(text, starts.astype(np.int64), out, offsets)
         return cls(out, offsets)
@@ -35,7 +38,7 @@ class Texts(NamedTuple):
     def join(cls, parts: Sequence["Texts"]) -> "Texts":
         parts = parts or [cls.of([])]
         sizes = np.concatenate([part.sizes() for part in parts])
-        return cls(np.concatenate([part.text for part in parts]), _offsets(sizes))
+        return cls(np.concatenate([part.text for part in parts]), long_offsets(sizes))
 
     def sizes(self) -> Longs:
         return np.diff(self.offsets)
@@ -43,13 +46,20 @@ class Texts(NamedTuple):
     def take(self, numbers: Numbers) -> "Texts":
         return self.cut(self.text, self.offsets[numbers], self.offsets[numbers + 1])
 
+    def batches(self) -> Iterator["Texts"]:
+        """The same strings, a few megabytes at a time. There is always one batch."""
+        cuts = np.flatnonzero(np.diff(self.offsets[:-1] // _BATCH_BYTES)) + 1
+        for first, last in pairwise([0, *cuts.tolist(), len(self.offsets) - 1]):
+            offsets = self.offsets[first : last + 1]
+            yield Texts(self.text[offsets[0] : offsets[-1]], offsets - offsets[0])
+
     def strings(self) -> list[bytes]:
         text = self.text.tobytes()
         return [text[start:end] for start, end in pairwise(self.offsets.tolist())]
 
 
-def _offsets(sizes: Numbers) -> Longs:
-    """In 64 bits, since the strings can come from many segments."""
+def long_offsets(sizes: Numbers) -> Longs:
+    """Like `arrays.offsets`, in 64 bits, for runs that come from many segments."""
     return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
 
 

@@ -67,6 +67,7 @@ def _short_words() -> tuple[Longs, Longs]:
 
 _CLASSES = _byte_classes()
 _SHORT_WORDS, _SHORT_KINDS = _short_words()
+_SHORT_SLOTS = len(_SHORT_WORDS)
 
 
 class Tokens(NamedTuple):
@@ -103,18 +104,23 @@ def _tokenize(text: Bytes, offsets: Longs, rows: Ints, row_offsets: Longs) -> No
 
 
 @tight_kernel
+def _class(text: Bytes, at: int) -> int:
+    return int(_CLASSES[text[np.uint64(at)]])
+
+
+@tight_kernel
 def _name(text: Bytes, start: int, end: int) -> tuple[int, int]:
     """The end and the kind of the name at `start`. It is empty if a mark is there."""
     stop = last_run = start
     seen = before = known = runs = colons = dashes = 0
     while True:
         at, link = stop, 0
-        while at < min(end, stop + _LONGEST_LINK) and _CLASSES[text[at]] & _LINK:
-            link |= _CLASSES[text[at]]
+        while at < min(end, stop + _LONGEST_LINK) and _class(text, at) & _LINK:
+            link |= _class(text, at)
             at += 1
         run_start, run = at, 0
-        while at < end and _CLASSES[text[at]] & _RUN:
-            run |= _CLASSES[text[at]]
+        while at < end and _class(text, at) & _RUN:
+            run |= _class(text, at)
             at += 1
         if not run and at < end and text[at] == _LESS:
             at, run = _placeholder_end(text, at, end), _DIGIT
@@ -133,8 +139,8 @@ def _name(text: Bytes, start: int, end: int) -> tuple[int, int]:
         stop, last_run, before, runs = at, run_start, run, runs + 1
     if not runs:
         return start, MARK
-    while stop < end and (_CLASSES[text[stop]] & (_SLASH | _TAIL) or (text[stop] == _PERCENT and before == _DIGIT)):
-        seen |= _CLASSES[text[stop]] & _SLASH
+    while stop < end and (_class(text, stop) & (_SLASH | _TAIL) or (text[stop] == _PERCENT and before == _DIGIT)):
+        seen |= _class(text, stop) & _SLASH
         stop += 1
     if seen & _DIGIT and not seen & _LETTER:
         return stop, _numeric_kind(runs, colons, dashes)
@@ -182,8 +188,8 @@ def _short_kind(text: Bytes, start: int, end: int) -> int:
         return 0
     packed = 0
     for at in range(start, end):
-        packed = packed << 8 | text[at]
-    slot = packed % len(_SHORT_WORDS)
+        packed = packed << 8 | text[np.uint64(at)]
+    slot = np.uint64(packed) % np.uint64(_SHORT_SLOTS)
     return _SHORT_KINDS[slot] if _SHORT_WORDS[slot] == packed else 0
 
 
@@ -191,8 +197,8 @@ def _short_kind(text: Bytes, start: int, end: int) -> int:
 def _placeholder_end(text: Bytes, start: int, end: int) -> int:
     """The end of the `<*>` or the `<kind:pseudonym>` at `start`, else `start`."""
     at, seen = start + 1, 0
-    while at < end and (_CLASSES[text[at]] & (_RUN | _DASH | _COLON) or text[at] == _STAR):
-        seen |= _CLASSES[text[at]]
+    while at < end and (_class(text, at) & (_RUN | _DASH | _COLON) or text[at] == _STAR):
+        seen |= _class(text, at)
         at += 1
     return at + 1 if at < end and text[at] == _MORE and seen & (_COLON | _QUERY) else start
 

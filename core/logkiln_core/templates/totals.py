@@ -67,24 +67,23 @@ def _add_up(
             latest_log[group] = logs[extent]
 
 
-def examples(source: Source, extents: Sequence[Extent], totals: Totals, chosen: Longs) -> list[bytes]:
+def examples(source: Source, extents: Sequence[Extent], totals: Totals, chosen: Longs) -> Texts:
     """For each chosen group, the start of its first record in its oldest log."""
     homes, records = totals.example_extents[chosen], totals.example_records[chosen].astype(np.int32)
     segments = np.array([extent.segment for extent in extents], np.int64)[homes]
 
-    def fetch(segment: Segment, some: Sequence[Extent]) -> tuple[Longs, list[bytes]]:
+    def fetch(segment: Segment, some: Sequence[Extent]) -> tuple[Longs, Texts]:
         places = np.flatnonzero(segments == some[0].segment)
         places = places[np.argsort(records[places])]
         text, offsets = segment.render(records[places])
         starts, ends = offsets[:-1], offsets[1:].copy()
         for ending in b"\n\r":
             ends -= (ends > starts) & (text[ends - 1] == ending)
-        return places, Texts.cut(text, starts, np.minimum(ends, starts + EXAMPLE_BYTES)).strings()
+        return places, Texts.cut(text, starts, np.minimum(ends, starts + EXAMPLE_BYTES))
 
-    found = np.empty(len(chosen), object)
-    for places, texts in by_segment(source, [extents[home] for home in np.unique(homes).tolist()], fetch):
-        found[places] = np.array(texts, object)
-    return list(found)
+    found = list(by_segment(source, [extents[home] for home in np.flatnonzero(np.bincount(homes)).tolist()], fetch))
+    places = np.concatenate([np.empty(0, np.int64), *(places for places, _ in found)])
+    return Texts.join([texts for _, texts in found]).take(np.argsort(places))
 
 
 def break_down(uses: Uses, keys: Sequence[str], chosen: Longs, groups: int) -> list[dict[str, int]]:

@@ -23,9 +23,9 @@ def _words(text: str) -> frozenset[bytes]:
 
 
 _FAILURES = _words("""
-    abort aborted bad broken cannot corrupt couldn crash crashed denied err error errors exception fail failed
-    failing fails failure failures fatal illegal invalid killed missing no not panic refused rejected timeout
-    unable unexpected unknown unsupported
+    abort aborted bad broken cannot corrupt couldn crash crashed denied err error errors exception exceptions
+    fail failed failing fails failure failures fatal illegal invalid killed missing no not panic refused rejected
+    timeout unable unexpected unknown unsupported
 """)
 _OUTCOMES = _words("""
     critical debug done info notice ok pass passed severe skip skipped succeeded success successful successfully
@@ -56,28 +56,37 @@ _COMMON = _words("""
     where which while will with without would write written wrong you your
 """)
 
+_LISTED = {
+    word: role
+    for role, words in (
+        (COMMON, _COMMON),
+        (NOUN, _NOUNS),
+        (PREPOSITION, _PREPOSITIONS),
+        (FIXED, _OUTCOMES),
+        (FAILURE, _FAILURES),
+    )
+    for word in words
+}
+_INFLECTIONS = (b"ed", b"ing", b"ly", b"able", b"tion")
+_THROWN_ENDINGS = (b"Error", b"Exception", b"Warning", b"Failure", b"Fault")
+
 _SEPARATOR = re.compile(rb"""[][(){}<>,;:=|'"`!~.#\xe2]""")
-_MARK = re.compile(rb"[^A-Za-z\x80-\xff]+$")
-_THROWN = re.compile(rb"(^|[.$:])([A-Z][A-Za-z]*)?(Error|Exception|Warning|Failure|Fault)$")
-_INFLECTED = re.compile(rb"[a-z]{2,}(ed|ing|ly|able|tion)")
+_MARK = re.compile(rb"\xe2|[^A-Za-z\x80-\xff]+$")
+_CLASS = re.compile(rb"(^|[.$:])[A-Z][A-Za-z]*$")
 _COMPOUND = re.compile(rb"[A-Za-z][-_.$]+[A-Za-z]")
 
 
 def role_of(token: bytes) -> int:
     """The role of a mark or a word, whatever stands around it."""
     word = token.lower()
-    if _MARK.match(token) or token[0] == 0xE2:
-        return SEPARATOR if _SEPARATOR.match(token) else MARK
-    if word in _FAILURES or _THROWN.search(token):
+    if word in _LISTED:
+        return _LISTED[word]
+    if token.endswith(_THROWN_ENDINGS) and _CLASS.search(token):
         return FAILURE
-    if word in _OUTCOMES:
-        return FIXED
-    if word in _PREPOSITIONS:
-        return PREPOSITION
-    if word in _NOUNS:
-        return NOUN
-    if word in _COMMON or _INFLECTED.fullmatch(word):
-        return COMMON
-    if token.isupper() or token.startswith(b"-"):
+    if token.isalpha():
+        return COMMON if len(word) > 3 and word.endswith(_INFLECTIONS) else KEYWORD if token.isupper() else PLAIN
+    if _MARK.match(token):
+        return SEPARATOR if _SEPARATOR.match(token) else MARK
+    if token.rpartition(b".")[2].isupper() or token.startswith(b"-"):
         return KEYWORD
     return NAME if _COMPOUND.search(token) else PLAIN
