@@ -11,11 +11,11 @@ from pathlib import Path
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
-from logkiln_core.redaction import Settings
 
 from logkiln_core import locations, packing
 from logkiln_core.errors import UnavailableError
 from logkiln_core.profiles import Profile
+from logkiln_core.redaction import Settings
 from logkiln_server import limits
 from logkiln_server.failures import explain
 from logkiln_server.intake.batcher import Batcher

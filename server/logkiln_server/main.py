@@ -47,7 +47,6 @@ def run(
         import asyncio
 
         from logkiln_core.redaction import Settings, load_settings
-
         from logkiln_server.lifecycle import serve
 
         asyncio.run(serve(data, listen, redact, load_settings(rules) if rules else Settings()))

@@ -5,9 +5,8 @@ from collections.abc import Awaitable, Callable, Generator, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
-from logkiln_core.segment import Segment
-
 from logkiln_core import query
+from logkiln_core.segment import Segment
 from logkiln_core.source import Extent, Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits

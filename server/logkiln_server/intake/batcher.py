@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Self
 
 from logkiln_core.redaction import Settings
-
 from logkiln_server import limits
 from logkiln_server.failures import explain
 from logkiln_server.intake.spool import Spool

@@ -11,11 +11,10 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from typing import NamedTuple
 
-from logkiln_core.redaction import Redactor, Settings
-
 from logkiln_core import archive, ingest, packing
 from logkiln_core.errors import KilnError, UnavailableError
 from logkiln_core.profiles import Level, Profile
+from logkiln_core.redaction import Redactor, Settings
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.failures import explain
 from logkiln_server.intake.spool import Spool

@@ -5,11 +5,10 @@ from contextlib import suppress
 from copy import copy
 from typing import Self
 
-from logkiln_core.cache import SegmentCache
-from logkiln_core.segment import Segment
-
 from logkiln_core import archive
+from logkiln_core.cache import SegmentCache
 from logkiln_core.errors import DamagedError, KilnError, UnavailableError
+from logkiln_core.segment import Segment
 from logkiln_core.source import Extent
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store import selection
