@@ -4,9 +4,10 @@ import hashlib
 import os
 import re
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
-from threading import Event
+from queue import SimpleQueue
+from threading import Condition, Thread
 from types import MappingProxyType
 from typing import Any, NamedTuple, cast
 
@@ -33,6 +34,7 @@ _CHANNEL_OPTIONS = {
     "grpc.enable_retries": 0,
 }
 _STATUS_NAMES = {status.value[0]: status.name for status in grpc.StatusCode}
+_Metadata = tuple[tuple[str, str], ...]
 
 
 class Upload(NamedTuple):
@@ -76,25 +78,14 @@ class Remote:
     ) -> Generator[tuple[Upload, KilnError | bool], None, None]:
         """Give each upload, in order, with its outcome: True if stored, False if unchanged, else why it failed.
 
-        `uploads` is read on another thread, and only once the server has accepted the profile.
+        `uploads` is read on the calling thread, and only once the server has accepted the profile.
         """
-        sender = _Sender(uploads, profile)
-        try:
-            with closing(self.query("Push", sender.requests())) as responses:
-                for response in responses:
-                    if response.HasField("accepted"):
-                        sender.accept()
-                    else:
-                        yield from sender.given_up()
-                        yield sender.unanswered.popleft().upload, _outcome(response.receipt)
-                        yield from sender.given_up()
-        finally:
-            sender.stop()
-        yield from sender.given_up()
-        if sender.crash:
-            raise sender.crash
-        if sender.unanswered:
-            raise UnavailableError(f"the server at {self.address} ended the push before it had stored every log")
+        with closing(_Push(self._stub, self._metadata, self._explain)) as call:
+            call.start(profile)
+            for upload in uploads:
+                is_open = call.send(upload)
+                yield from call.outcomes(wait=not is_open)
+            yield from call.finish()
 
     def _explain(self, failure: grpc.RpcError) -> KilnError:
         status, details = failure.code(), " ".join((failure.details() or "").split())
@@ -109,7 +100,7 @@ class Remote:
         return error_for(status.name, details)
 
 
-def _credentials(token: str | None) -> tuple[tuple[str, str], ...]:
+def _credentials(token: str | None) -> _Metadata:
     if not token:
         return ()
     if not re.fullmatch("[!-~]{1,1024}", token.strip()):
@@ -123,68 +114,116 @@ def _outcome(receipt: pb.Receipt) -> KilnError | bool:
     return error_for(_STATUS_NAMES.get(receipt.code, ""), receipt.reason)
 
 
-class _Sent:
-    """An upload that awaits its receipt, unless it has failed on this side."""
+class _Push:
+    """One Push call. Other threads send and receive, so that neither waits for the caller's reading."""
 
-    def __init__(self, upload: Upload) -> None:
-        self.upload = upload
-        self.error: KilnError | None = None
+    def __init__(self, stub: LogKilnStub, metadata: _Metadata, explain: Callable[[grpc.RpcError], KilnError]) -> None:
+        self._explain = explain
+        self._outbox = _Outbox()
+        self._inbox: SimpleQueue[pb.Receipt | KilnError] = SimpleQueue()  # an error is how the call ended
+        self._unanswered: deque[tuple[Upload, KilnError | None]] = deque()  # with its failure on this side
+        self._call = stub.Push(self._outbox.requests(), metadata=metadata)
+        self._receiver = Thread(target=self._receive, daemon=True)
+
+    def start(self, profile: Profile | None) -> None:
+        rank = pb.Profile.ValueType(profile.rank if profile else 0)
+        self._outbox.put(pb.PushRequest(start=pb.PushRequest.Start(profile=rank)))
+        try:
+            next(self._call, None)
+        except grpc.RpcError as failure:
+            raise self._explain(failure) from None
+        self._receiver.start()
+
+    def send(self, upload: Upload) -> bool:
+        """Returns False if the call has ended."""
+        is_open, failure = True, None
+        try:
+            is_open = all(map(self._outbox.put, _steps(upload)))
+        except KilnError as error:
+            failure = error
+        self._unanswered.append((upload, failure))
+        return is_open
+
+    def outcomes(self, wait: bool) -> Iterator[tuple[Upload, KilnError | bool]]:
+        while self._unanswered and (wait or self._unanswered[0][1] or not self._inbox.empty()):
+            upload, failure = self._unanswered.popleft()
+            if failure:
+                yield upload, failure
+            elif isinstance(answer := self._inbox.get(), KilnError):
+                raise answer
+            else:
+                yield upload, _outcome(answer)
+
+    def finish(self) -> Iterator[tuple[Upload, KilnError | bool]]:
+        self._outbox.close()
+        yield from self.outcomes(wait=True)
+        self._receiver.join()
+
+    def close(self) -> None:
+        self._call.cancel()
+        self._outbox.close()
+
+    def _receive(self) -> None:
+        ending: KilnError = UnavailableError("the server ended the push before it had stored every log")
+        try:
+            for response in self._call:
+                self._inbox.put(response.receipt)
+        except grpc.RpcError as failure:
+            ending = self._explain(failure)
+        finally:
+            self._inbox.put(ending)
+            self._outbox.close()
 
 
-class _Sender:
-    """The request side of one Push call. gRPC runs `requests` on a thread of its own."""
+class _Outbox:
+    """The steps that gRPC has yet to send, bounded by their size."""
 
-    def __init__(self, uploads: Iterable[Upload], profile: Profile | None) -> None:
-        self.unanswered: deque[_Sent] = deque()
-        self.crash: BaseException | None = None
-        self._uploads = uploads
-        self._start = pb.PushRequest.Start(profile=pb.Profile.ValueType(profile.rank if profile else 0))
-        self._settled = Event()
-        self._accepted = False
+    def __init__(self) -> None:
+        self._steps: list[pb.PushRequest] = []
+        self._size = 0
+        self._is_open = True
+        self._changed = Condition()
 
-    def accept(self) -> None:
-        self._accepted = True
-        self._settled.set()
+    def put(self, step: pb.PushRequest) -> bool:
+        """Waits for room. Returns False once the outbox is closed."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._size < CHUNK_BYTES or not self._is_open)
+            self._steps.append(step)
+            self._size += len(step.chunk) or step.ByteSize()
+            self._changed.notify_all()
+            return self._is_open
 
-    def stop(self) -> None:
-        self._settled.set()
-
-    def given_up(self) -> Iterator[tuple[Upload, KilnError]]:
-        """Take the failed uploads that are next in line: no receipt comes for them."""
-        while self.unanswered and (error := self.unanswered[0].error):
-            yield self.unanswered.popleft().upload, error
+    def close(self) -> None:
+        with self._changed:
+            self._is_open = False
+            self._changed.notify_all()
 
     def requests(self) -> Iterator[pb.PushRequest]:
-        yield pb.PushRequest(start=self._start)
-        self._settled.wait()
-        if not self._accepted:
-            return
-        try:
-            for upload in self._uploads:
-                yield from self._requests_for(upload)
-        except Exception as crash:  # gRPC would log it and hide it from the caller
-            self.crash = crash
+        while steps := self._take():
+            yield from steps
 
-    def _requests_for(self, upload: Upload) -> Iterator[pb.PushRequest]:
-        self.unanswered.append(sent := _Sent(upload))
-        try:
-            check_name(upload.name)
-            check_labels(upload.labels)
-        except KilnError as error:
-            sent.error = error
-            return
-        yield pb.PushRequest(
-            begin=pb.PushRequest.Begin(name=upload.name, labels=upload.labels, time=upload.time, replace=upload.replace)
-        )
-        size, digest = 0, hashlib.sha256()
-        try:
-            for chunk in upload.chunks:
-                size += len(chunk)
-                digest.update(chunk)
-                for start in range(0, len(chunk), CHUNK_BYTES):
-                    yield pb.PushRequest(chunk=chunk[start : start + CHUNK_BYTES])
-        except KilnError as error:
-            sent.error = error
-            yield pb.PushRequest(abandon=pb.PushRequest.Abandon())
-        else:
-            yield pb.PushRequest(end=pb.PushRequest.End(size=size, sha256=digest.digest()))
+    def _take(self) -> list[pb.PushRequest]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._steps or not self._is_open)
+            steps, self._steps, self._size = self._steps, [], 0
+            self._changed.notify_all()
+            return steps
+
+
+def _steps(upload: Upload) -> Iterator[pb.PushRequest]:
+    """If this raises KilnError, the server gives no receipt for the upload."""
+    check_name(upload.name)
+    check_labels(upload.labels)
+    begin = pb.PushRequest.Begin(name=upload.name, labels=upload.labels, time=upload.time, replace=upload.replace)
+    yield pb.PushRequest(begin=begin)
+    size, digest = 0, hashlib.sha256()
+    try:
+        for chunk in upload.chunks:
+            size += len(chunk)
+            digest.update(chunk)
+            for start in range(0, len(chunk), CHUNK_BYTES):
+                yield pb.PushRequest(chunk=chunk[start : start + CHUNK_BYTES])
+    except KilnError:
+        yield pb.PushRequest(abandon=pb.PushRequest.Abandon())
+        raise
+    yield pb.PushRequest(end=pb.PushRequest.End(size=size, sha256=digest.digest()))

@@ -72,6 +72,18 @@ def test_a_killed_client_leaves_nothing(raw_server):
     assert_nothing_is_left(raw_server, before)
 
 
+def test_an_interrupted_push_of_a_pipe_leaves_nothing(raw_server, monkeypatch):
+    monkeypatch.setenv("LOGKILN_DATA", str(raw_server.data))
+    before = blobs(raw_server)
+    command = [sys.executable, "-m", "logkiln", "push", "-", "--name", "left/interrupted"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as client:
+        client.stdin.write(SPILLS)
+        wait_until(lambda: spooled(raw_server))
+        client.send_signal(signal.SIGINT)
+        assert (client.wait(30), client.stderr.read()) == (130, b"")
+    assert_nothing_is_left(raw_server, before)
+
+
 def workers_of(server):
     tasks = Path(f"/proc/{server.process.pid}/task").glob("*/children")
     children = [int(child) for task in tasks for child in task.read_text().split()]

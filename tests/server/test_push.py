@@ -24,6 +24,7 @@ from server.calls import (
     push_uploads,
     query,
     spooled,
+    wait_until,
 )
 
 CONTENTS = {
@@ -99,6 +100,15 @@ def test_one_of_many_rivals_gets_the_name(raw_server):
         outcomes = list(threads.map(lambda n: push(raw_server, {"rival": b"%d" % n})[0], range(8)))
     assert sum(isinstance(outcome, ExistsError) for outcome in outcomes) == 7
     assert cat(raw_server, "rival") == b"%d" % outcomes.index(True)
+
+
+def test_a_log_is_stored_without_waiting_for_the_next(raw_server):
+    def uploads():
+        yield Upload("paced/1", [b"text"])
+        wait_until(lambda: names(raw_server, glob="paced/*"))
+        yield Upload("paced/2", [b"text"])
+
+    assert push_uploads(raw_server, uploads()) == [True, True]
 
 
 def unreadable():
