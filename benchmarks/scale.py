@@ -52,7 +52,8 @@ INPUTS: dict[str, tuple[Maker, int]] = {
 
 
 def section(corpus: Corpus) -> None:
-    print(f"Each input beside a tenth of it, with default settings. Logs are repeated from `{corpus.main.name}`.\n")
+    print("Each input beside a tenth of it, with default settings and start-up included.", end=" ")
+    print(f"Logs are repeated from `{corpus.main.name}`.\n")
     rows, wanted = [], []
     for name, (make, amount) in INPUTS.items():
         (small_size, small), (size, whole) = (_costs(corpus, make, part) for part in (amount // 10, amount))

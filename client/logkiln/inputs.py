@@ -94,7 +94,6 @@ class Inputs:
             source.time = source.time if seconds is None else seconds
             with self.reporting(source):
                 check_name(source.name)
-                self._redaction.check_metadata(source.name, {})
                 usable.append(source)
         self._total = sum(source.file_size for source in usable)
         return usable

@@ -50,7 +50,11 @@ class Server(Reader):
 
         masking = Redaction(Profile.NONE, secrets)
         inputs = Inputs(masking, on_error, on_progress)
-        sources = {source.name: source for source in inputs.find(paths, name, labels, time, exclude)}
+        sources = {}
+        for source in inputs.find(paths, name, labels, time, exclude):
+            with inputs.reporting(source):
+                masking.check_metadata(source.name, {})
+                sources[source.name] = source
         uploads = (
             Upload(source.name, masking.apply(inputs.read(source)), dict(labels or {}), source.time, replace)
             for source in sources.values()

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import os
 import pty
 import select
@@ -59,7 +60,9 @@ def cli(capfdbinary, monkeypatch, tmp_path):
         out, err = capfdbinary.readouterr()
         return Result(ended.value.code, out, err.decode())
 
-    return call
+    logging.disable(logging.INFO)  # whichever test comes first would be told that kernels are compiling
+    yield call
+    logging.disable(logging.NOTSET)
 
 
 @pytest.fixture

@@ -141,6 +141,14 @@ def test_redaction_is_on_by_default_and_takes_known_secrets(store, folder, write
     assert {log["profile"] for log in store.get("ls", "--json").objects} == {"standard"}
 
 
+def test_a_name_that_holds_a_known_secret_is_refused(store, folder, write, monkeypatch):
+    write({"plum-teapot-pie.log": b"a\n", "good.log": b"b\n"}, folder)
+    monkeypatch.setenv("PIE", "plum-teapot-pie")
+    result = store.put("in", "--secret-env", "PIE")
+    assert (result.status, "secret" in result.err, "plum" in result.err) == (2, True, False)
+    assert store.logs() == {"good.log": b"b\n"}
+
+
 def test_a_line_longer_than_a_message(store, folder, write):
     line = b"start " + bytes(random.Random(1).choices(b"ab ", k=50_000)) * 100
     write({"long.log": b"before\n" + line + b"\nafter\n"}, folder)

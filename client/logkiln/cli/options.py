@@ -1,6 +1,7 @@
 """Options that several commands take, each declared once."""
 
 import os
+import re
 from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from logkiln_core.limits import MIB
 
 _MAX_NUMBER = 2**32 - 1  # fits every count in a request
 _MAX_SECRETS_BYTES = MIB  # a larger file is a log or a device, given by mistake
+_ASSIGNMENT = re.compile(rb"""\s*(?:export +)?[A-Za-z_]\w* *= *(["']?)(?P<value>[^=].{3,}?)\1\s*""")
 _MIN_KEY_BYTES = 16  # with a shorter key, pseudonyms could be reversed by trying every key
 
 
@@ -97,11 +99,13 @@ class KnownSecrets:
         value("--secret-env", metavar="NAME", help="Mask the value of this environment variable; repeatable."),
     ] = None
     secrets_file: Annotated[
-        Path | None, value("--secrets-file", metavar="FILE", help="Mask each line of this file.")
+        Path | None,
+        value("--secrets-file", metavar="FILE", help="Mask each line of this file, and each VALUE of NAME=VALUE."),
     ] = None
 
     def values(self) -> list[bytes]:
         secrets = _text_of(self.secrets_file).splitlines() if self.secrets_file else []
+        secrets += [line["value"] for line in map(_ASSIGNMENT.fullmatch, secrets) if line]  # as in a .env file
         for position, name in enumerate(self.secret_env or [], 1):
             if name not in os.environ:  # not quoted, as it may be the value itself, expanded by mistake
                 raise InvalidError(f"--secret-env number {position} names no environment variable that is set")
