@@ -72,7 +72,8 @@ def _stamp_end(text: Bytes, rows: Ints, start: int, end: int) -> int:
     mark = text[rows[after, START]] if after < end and rows[after, KIND] == MARK else 0
     if bracket:
         return after + 1 if mark == _CLOSE else start
-    return after + (mark in (_COLON, _BAR, _COMMA) and rows[after, START] == rows[after - 1, END])
+    closed = mark in (_COLON, _BAR, _COMMA) and rows[after, START] == rows[after - 1, END]
+    return after + 1 if closed else after
 
 
 @tight_kernel

@@ -40,12 +40,18 @@ class Words(NamedTuple):
 
 
 def read(templates: Texts) -> Words:
-    batches = [_read(tokenize(*batch)) for batch in templates.batches()]
-    hashes, roles, initials, sizes = map(np.concatenate, zip(*batches, strict=True))
-    return Words(hashes, roles, initials, long_offsets(sizes))
+    room = len(templates.text)  # pages that stay untouched cost nothing
+    hashes, (roles, initials) = np.empty(room, np.int64), np.empty((2, room), np.uint8)
+    sizes, end = [], 0
+    for batch in templates.batches():
+        tokens = tokenize(*batch)
+        start, end = end, end + len(tokens.rows)
+        hashes[start:end], roles[start:end], initials[start:end] = _read(tokens)
+        sizes.append(np.diff(tokens.offsets))
+    return Words(hashes[:end], roles[:end], initials[:end], long_offsets(np.concatenate(sizes)))
 
 
-def _read(tokens: Tokens) -> tuple[Longs, Bytes, Bytes, Longs]:
+def _read(tokens: Tokens) -> tuple[Longs, Bytes, Bytes]:
     starts, ends = tokens.rows[:, START].copy(), tokens.rows[:, END].copy()
     words, firsts = intern(tokens.text, starts, ends)
     vocabulary = Texts.cut(tokens.text, starts[firsts], ends[firsts]).strings()
@@ -57,16 +63,22 @@ def _read(tokens: Tokens) -> tuple[Longs, Bytes, Bytes, Longs]:
     quoted = np.zeros(len(words), np.bool_)
     quoted[1:-1] = quotes[:-2] & (ends[:-2] == starts[1:-1]) & quotes[2:] & (ends[1:-1] == starts[2:])
     _place(initials, quoted, alone, tokens.offsets, roles)
-    return ids_of(vocabulary).view(np.int64)[words], roles, initials, np.diff(tokens.offsets)
+    return ids_of(vocabulary).view(np.int64)[words], roles, initials
+
+
+@tight_kernel
+def _tells_of_failure(roles: Bytes, start: int, end: int) -> bool:
+    while start < end and roles[start] != FAILURE:
+        start += 1
+    return start < end
 
 
 @tight_kernel
 def _place(initials: Bytes, quoted: Flags, alone: Bytes, offsets: Longs, roles: Bytes) -> None:
     for template in range(len(offsets) - 1):
         start, end = offsets[template], offsets[template + 1]
-        failure, opening = False, end
+        failure, opening = _tells_of_failure(alone, start, end), end
         for row in range(end - 1, start - 1, -1):
-            failure |= alone[row] == FAILURE
             if alone[row] >= COMMON or alone[row] == PARAMETER:
                 opening = row
         for row in range(start, end):
@@ -99,10 +111,7 @@ def _word_role(initials: Bytes, alone: Bytes, row: int, start: int, end: int, op
 def loosen_asides(initials: Bytes, offsets: Longs, roles: Bytes) -> None:
     """A parameter may be followed by `(label <*>)` in one line and not in the next, so that counts as its layout."""
     for template in range(len(offsets) - 1):
-        failure = False
-        for row in range(offsets[template], offsets[template + 1]):
-            failure |= roles[row] == FAILURE
-        if not failure:
+        if not _tells_of_failure(roles, offsets[template], offsets[template + 1]):
             _loosen(initials, roles, offsets[template], offsets[template + 1])
 
 

@@ -36,7 +36,8 @@ class Texts(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence["Texts"]) -> "Texts":
-        parts = parts or [cls.of([])]
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.of([])
         sizes = np.concatenate([part.sizes() for part in parts])
         return cls(np.concatenate([part.text for part in parts]), long_offsets(sizes))
 

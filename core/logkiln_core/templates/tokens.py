@@ -112,7 +112,7 @@ def _class(text: Bytes, at: int) -> int:
 def _name(text: Bytes, start: int, end: int) -> tuple[int, int]:
     """The end and the kind of the name at `start`. It is empty if a mark is there."""
     stop = last_run = start
-    seen = before = known = runs = colons = dashes = 0
+    seen = before = known = runs = colons = dashes = 0 * start  # a literal would compile callees twice
     while True:
         at, link = stop, 0
         while at < min(end, stop + _LONGEST_LINK) and _class(text, at) & _LINK:
