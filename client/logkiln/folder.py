@@ -31,7 +31,8 @@ class Folder:
         self._descriptors: list[int] = []  # the top folder, then one for each part
 
     def __enter__(self) -> Self:
-        self._path.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):  # if it is no folder, opening it says so
+            self._path.mkdir(parents=True)
         self._descriptors.append(os.open(self._path, _FOLDER))
         return self
 

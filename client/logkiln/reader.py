@@ -173,8 +173,10 @@ class Reader:
         """Write logs as files below `folder`, with their times. Only `force` replaces a file."""
         advance = self._tracker(on_progress, filters)
         logs = size = 0
+        contents = self.contents(**filters)
+        first = list(islice(contents, 1))  # a query that fails must leave no folder behind
         with Folder(folder, force, on_error) as target:
-            for log, chunks in self.contents(**filters):
+            for log, chunks in chain(first, contents):
                 if target.write(log, chunks):
                     logs += 1
                     size += log.size

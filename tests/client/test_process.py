@@ -1,5 +1,6 @@
 """What only a real process shows: terminals, pipes and imports."""
 
+import os
 import socket
 
 import pytest
@@ -32,6 +33,11 @@ def test_a_closed_pipe_is_quiet(spawn, shelf_server, monkeypatch, args):
     process = spawn(*args)
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_closed_standard_streams_are_no_error(spawn):
+    process = spawn("redact", preexec_fn=lambda: os.closerange(0, 2))
+    assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
 @pytest.mark.parametrize("args", [["ls"], ["push", "-"]])

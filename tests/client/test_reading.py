@@ -130,6 +130,8 @@ def test_pull_makes_an_archive_of_the_selected_logs(query, cli, shelf):
     [
         (["cat", "missing.log"], 3, "missing.log"),
         (["pull", "missing.log", "-o", "new.kiln"], 3, "missing.log"),
+        (["unpack", "missing.log", "-o", "out"], 3, "missing.log"),
+        (["unpack", "-o", "/dev/null"], 2, "Not a directory"),
         (["grep", "x", "missing.log"], 2, "missing.log"),
         (["grep", "(a"], 2, "pattern"),
         (["grep", "\udcff"], 2, "UTF-8"),

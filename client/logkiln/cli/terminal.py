@@ -12,6 +12,10 @@ from datetime import datetime
 from logkiln_core.encoding import to_text
 from logkiln_core.limits import KIB
 
+for _name in ("stdin", "stdout", "stderr"):
+    if getattr(sys, _name) is None:  # closed by the caller; the null device takes its descriptor, the lowest free
+        setattr(sys, _name, os.fdopen(os.open(os.devnull, os.O_RDWR), "r+"))
+
 out = os.fdopen(1, "wb", buffering=64 * KIB, closefd=False)  # buffered, even under PYTHONUNBUFFERED
 on_terminal = out.isatty()
 
