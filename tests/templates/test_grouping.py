@@ -40,6 +40,7 @@ def texts(lines):
         ("Collecting {}", ["numpy", "flask", "requests"], "Collecting <*>"),
         ("Collecting {}", ["numpy", "urllib3"], "Collecting <*>"),
         ("Unpacking {} (from a/b.deb) ...", ["perl", "libc6"], "Unpacking <*> (from <*>) ..."),
+        ("Collecting {}==1.0", ["numpy", "flask", "requests"], "Collecting <*>==<*>"),
         ("Successfully built {}", ["kite-core", "kite_extras"], "Successfully built <*>"),
         ("ImportError: No module named '{}'", ["yaml", "test"], "ImportError: No module named '<*>'"),
         ("session closed for user {}", ["wren", "finch", "test"], "session closed for user <*>"),
@@ -87,8 +88,8 @@ def test_the_word_that_opens_a_message_stays():
 
 
 def test_further_asides_do_not_hide_siblings():
-    lines = [f"Skipping {name}: a/b (from c/d) (python:>=3)" for name in ("kite-core", "kite-cli")]
-    assert len(texts([*lines, "Skipping lark: a/b (from c/d)"])) == 1
+    lines = [f"No wheel for {name}: a/b (from c/d) (python:>=3)" for name in ("kite-core", "kite-cli")]
+    assert len(texts([*lines, "No wheel for lark: a/b (from c/d)"])) == 1
 
 
 def test_parameters_are_the_visible_values():

@@ -60,7 +60,7 @@ def _fold(text: Bytes, rows: Ints, offsets: Longs, out_offsets: Longs) -> None:
 @tight_kernel
 def _stamp_end(text: Bytes, rows: Ints, start: int, end: int) -> int:
     """The row after the timestamp at `start`, else `start`. In brackets it may have a tag, or be one number."""
-    bracket = text[rows[start, START]] == _OPEN
+    bracket = bool(text[rows[start, START]] == _OPEN)
     row = start + bracket
     if bracket and row + 1 < end:
         if NUMBER <= rows[row, KIND] <= MINUTE and text[rows[row + 1, START]] == _CLOSE:
@@ -73,7 +73,7 @@ def _stamp_end(text: Bytes, rows: Ints, start: int, end: int) -> int:
     if bracket:
         return after + 1 if mark == _CLOSE else start
     closed = mark in (_COLON, _BAR, _COMMA) and rows[after, START] == rows[after - 1, END]
-    return after + 1 if closed else after
+    return int(after + closed)
 
 
 @tight_kernel

@@ -64,19 +64,7 @@ class Grouping(NamedTuple):
 
 def group(templates: Texts, ids: Ids) -> Grouping:
     """Group distinct templates."""
-    words, roles, initials, offsets = read(templates)
-    own = roles == PARAMETER
-    words[own] = _WILDCARD
-    loosen_asides(initials, offsets, roles)
-    for _ in range(_ROUNDS):
-        if not _generalise(words, roles, offsets):
-            break
-    generalised = roles == PARAMETER
-    loosen_asides(initials, offsets, roles)  # those of the new parameters
-    keys, layouts = np.empty((2, len(ids)), np.int64)
-    cells = np.empty(len(words), np.uint8)
-    _find_cells(words, roles, offsets, cells, keys, layouts)
-    groups, layout = intern_keys(keys)[0], intern_keys(layouts)[0]
+    groups, layout, offsets, own, generalised, cells = _merge(templates)
     members, sizes = np.bincount(groups), np.diff(offsets)
 
     # The leader has the layout that most members have, else the shortest. A lone template keeps its words.
@@ -86,6 +74,23 @@ def group(templates: Texts, ids: Ids) -> Grouping:
     marks = Texts(varies.view(np.uint8), offsets).take(leaders).text
     texts = Texts.join(list(_with_parameters(templates.take(leaders), marks.view(np.bool_))))
     return Grouping(templates, ids, groups, leaders, ids[order], texts, offsets, varies, cells)
+
+
+def _merge(templates: Texts) -> tuple[Ints, Ints, Longs, Flags, Flags, Bytes]:
+    """The group, layout and first token of each template; which tokens were and are parameters; and their cells."""
+    words, roles, initials, offsets = read(templates)
+    own = roles == PARAMETER
+    words[own] = _WILDCARD
+    loosen_asides(initials, offsets, roles)
+    for _ in range(_ROUNDS):
+        if not _generalise(words, roles, offsets):
+            break
+    generalised = roles == PARAMETER
+    loosen_asides(initials, offsets, roles)  # those of the new parameters
+    keys, layouts = np.empty((2, len(offsets) - 1), np.int64)
+    cells = np.empty(len(words), np.uint8)
+    _find_cells(words, roles, offsets, cells, keys, layouts)
+    return intern_keys(keys)[0], intern_keys(layouts)[0], offsets, own, generalised, cells
 
 
 def _with_parameters(templates: Texts, varies: Flags) -> Iterator[Texts]:

@@ -35,7 +35,7 @@ class Words(NamedTuple):
 
     hashes: Longs
     roles: Bytes
-    initials: Bytes  # the first byte of each
+    initials: Bytes  # the first byte of each, which is 0 for `==`
     offsets: Longs
 
 
@@ -59,6 +59,7 @@ def _read(tokens: Tokens) -> tuple[Longs, Bytes, Bytes]:
     alone[tokens.rows[:, KIND] >= VALUE] = PARAMETER
     roles = alone.copy()
     initials = tokens.text[starts]
+    initials[(initials == _EQUALS) & (ends - starts > 1)] = 0  # `==` follows no key
     quotes = _IS_QUOTE[initials]
     quoted = np.zeros(len(words), np.bool_)
     quoted[1:-1] = quotes[:-2] & (ends[:-2] == starts[1:-1]) & quotes[2:] & (ends[1:-1] == starts[2:])
@@ -111,24 +112,24 @@ def _word_role(initials: Bytes, alone: Bytes, row: int, start: int, end: int, op
 def loosen_asides(initials: Bytes, offsets: Longs, roles: Bytes) -> None:
     """A parameter may be followed by `(label <*>)` in one line and not in the next, so that counts as its layout."""
     for template in range(len(offsets) - 1):
-        if not _tells_of_failure(roles, offsets[template], offsets[template + 1]):
-            _loosen(initials, roles, offsets[template], offsets[template + 1])
+        _loosen(initials, roles, offsets[template], offsets[template + 1])
 
 
 @tight_kernel
 def _loosen(initials: Bytes, roles: Bytes, start: int, end: int) -> None:
     opened, words, parameters = -1, 0, 0
     follows = chained = False
+    failure = _tells_of_failure(roles, start, end)  # there the first label matters: (signal 9), (status 9)
     for row in range(start, end):
         if initials[row] == _OPEN:
             opened, words, parameters = row if follows else -1, 0, 0
             chained = follows and initials[row - 1] == _CLOSE
         follows = roles[row] == PARAMETER
         parameters += follows
-        words += roles[row] > PARAMETER
+        words += (roles[row] > PARAMETER) + (roles[row] == FAILURE)
         if initials[row] == _CLOSE and opened >= 0:
             follows = parameters > 0 and words <= 1
             for inside in range(opened, row + 1 if follows else opened):
-                if chained or roles[inside] != PARAMETER:
+                if chained or not (failure or roles[inside] == PARAMETER):
                     roles[inside] = OPTIONAL if chained else SEPARATOR
             opened = -1
