@@ -14,6 +14,8 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1.archive_pb2 import SegmentIndex
 
 _MARK_BYTES = 2
+_SHORT_BYTES = 32 * limits.KIB
+_SAMPLES = {Level.FAST: 256, Level.DEFAULT: 4096, Level.BEST: 16384}
 
 
 class Draft:
@@ -68,7 +70,11 @@ class Draft:
         counts = np.diff(np.searchsorted(records, ends, "right"))
         for entry, count in zip(self._index.entries, counts.tolist(), strict=True):
             entry.log.records = count
-        return frames.compress(self._index, [stream.data for stream in encode(text, records)], level)
+        trials = [encode(text, records, _SAMPLES[level])]
+        if len(text) < _SHORT_BYTES:  # tables may not repay their upkeep; with a sample of one, no slot seems to vary
+            trials.append(encode(text, records, sample=1, repeat=True))
+        segments = (frames.compress(self._index, [stream.data for stream in trial], level) for trial in trials)
+        return min(segments, key=lambda segment: sum(map(len, segment.frames)))
 
     def _whole_records(self, text: Bytes) -> int:
         """Where to cut a log that goes on."""

@@ -2,7 +2,9 @@
 
 import struct
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import zstandard
@@ -21,6 +23,7 @@ ROW_PARTS, STRUCTURE_PARTS = range(2), range(2, len(PARTS))
 _STREAMS = [slice(*bounds) for bounds in pairwise(accumulate(PARTS.values(), initial=0))]
 
 _INDEX_SIZE = struct.Struct("<I")
+_SMALL_MAGIC = (0x184D2A5A).to_bytes(4, "little")
 _SMALL_BYTES = 32 * limits.KIB  # below this, the headers of further frames would show
 _OWN_BLOCK_BYTES = 256  # a stream this long repays its own entropy tables
 _ZSTD_LEVELS = {Level.FAST: 3, Level.DEFAULT: 9, Level.BEST: 19}
@@ -32,12 +35,11 @@ class EncodedSegment(NamedTuple):
 
 
 def compress(index: SegmentIndex, streams: Sequence[memoryview], level: Level) -> EncodedSegment:
-    index.version = VERSION
-    index.stream_sizes[:] = map(len, streams)
+    index = SegmentIndex(version=VERSION, entries=index.entries, stream_sizes=map(len, streams))
     described = index.SerializeToString()
     head = memoryview(_INDEX_SIZE.pack(len(described)) + described)
     if sum(index.stream_sizes) + len(head) < _SMALL_BYTES:
-        return EncodedSegment(index, [_frame([head, *streams], level)])
+        return EncodedSegment(index, [_small_frame(head, streams)])
     return EncodedSegment(index, [_frame(part, level) for part in [[head], *(streams[part] for part in _STREAMS)]])
 
 
@@ -69,30 +71,45 @@ def read_streams(segment: EncodedSegment, parts: range) -> list[memoryview]:
     ]
 
 
+@cache
+def _vocabulary() -> zstandard.ZstdCompressionDict:
+    """Words that build logs have in common. It is part of the format, and must never change."""
+    return zstandard.ZstdCompressionDict(Path(__file__).with_name("vocabulary.txt").read_bytes())
+
+
+def _small_frame(head: memoryview, streams: Sequence[memoryview]) -> bytes:
+    """A few kB say too little to compress well, so they lean on the vocabulary. Other zstd readers skip the frame."""
+    compressor = zstandard.ZstdCompressor(_ZSTD_LEVELS[Level.BEST], _vocabulary(), write_checksum=True)
+    frame = compressor.compress(b"".join([head, *streams]))
+    return _SMALL_MAGIC + len(frame).to_bytes(4, "little") + frame
+
+
 def _frame(streams: Sequence[memoryview], level: Level) -> bytes:
     size = sum(map(len, streams))
     settings = zstandard.ZstdCompressionParameters.from_level(
         _ZSTD_LEVELS[level],
         source_size=size,
         window_log=min(max(size.bit_length(), zstandard.WINDOWLOG_MIN), 27),
-        enable_ldm=size > limits.MIB,
         write_checksum=True,
     )
     compressor = zstandard.ZstdCompressor(compression_params=settings).compressobj(size)
     out = []
     for stream, following in pairwise([*streams, memoryview(b"")]):
         out.append(compressor.compress(stream))
-        if max(len(stream), len(following)) >= _OWN_BLOCK_BYTES and len(stream) >= _OWN_BLOCK_BYTES and following:
+        if len(stream) >= _OWN_BLOCK_BYTES and following:
             out.append(compressor.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK))
     return b"".join([*out, compressor.flush()])
 
 
 def _content(frame: bytes) -> memoryview:
+    vocabulary = None
+    if frame.startswith(_SMALL_MAGIC):
+        frame, vocabulary = frame[len(_SMALL_MAGIC) + 4 :], _vocabulary()
     try:
         header = zstandard.get_frame_parameters(frame)
         if not header.has_checksum or header.content_size > limits.FRAME_BYTES:
             raise DamagedError("a frame has a wrong header")
-        return memoryview(zstandard.ZstdDecompressor().decompress(frame, allow_extra_data=False))
+        return memoryview(zstandard.ZstdDecompressor(vocabulary).decompress(frame, allow_extra_data=False))
     except zstandard.ZstdError:
         raise DamagedError("a frame fails its checks") from None
 

@@ -1,59 +1,91 @@
-"""Byte primitives for kernels: the C library's searches and copies, and a hash that takes eight bytes a step."""
+"""Byte primitives for kernels: searches, copies, and a hash that takes eight bytes a step."""
 
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from logkiln_core.jit import Bytes, tight_kernel
+from logkiln_core.jit import Bytes, inner
 
 _address = types.intp
-_memchr = types.ExternalFunction("memchr", _address(_address, types.intc, types.intp))
 _memcmp = types.ExternalFunction("memcmp", types.intc(_address, _address, types.intp))
 _memmem = types.ExternalFunction("memmem", _address(_address, types.intp, _address, types.intp))
 _memmove = types.ExternalFunction("memmove", _address(_address, _address, types.intp))
 
 _ODD = -7046029254386353131  # 2**64 over the golden ratio
+_STRIDE = 32
 
 
-def _unaligned_load(_context: Any, _at: Any) -> Any:
+def _load_word(_context: Any, _at: Any) -> Any:
+    """The eight bytes at an address."""
+
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.load(builder.inttoptr(arguments[0], arguments[0].type.as_pointer()), align=1)
 
     return types.int64(_address), generate
 
 
-_load_word = intrinsic(_unaligned_load)
+def _first_within(_context: Any, _at: Any, _low: Any, _high: Any) -> Any:
+    """Of the _STRIDE bytes at an address, all compared at once, the first from low to high; or _STRIDE."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        at, low, high = arguments
+        vector = ir.VectorType(ir.IntType(8), _STRIDE)
+
+        def repeated(value: Any) -> Any:
+            one = builder.insert_element(vector(None), builder.trunc(value, vector.element), ir.IntType(32)(0))
+            return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), _STRIDE)(None))
+
+        block = builder.load(builder.inttoptr(at, vector.as_pointer()), align=1)
+        within = builder.icmp_unsigned("<=", builder.sub(block, repeated(low)), repeated(builder.sub(high, low)))
+        return builder.zext(builder.cttz(builder.bitcast(within, ir.IntType(_STRIDE)), ir.IntType(1)(0)), at.type)
+
+    return types.int64(_address, types.int64, types.int64), generate
 
 
-@tight_kernel
+load_word, first_within = intrinsic(_load_word), intrinsic(_first_within)
+
+
+@inner
 def _at(text: Bytes, index: int) -> int:
     return np.intp(text.ctypes.data) + index  # type: ignore[return-value]
 
 
-@tight_kernel
+@inner
+def find_within(text: Bytes, low: int, high: int, start: int, end: int) -> int:
+    """The first place in text[start:end] of a byte from `low` to `high`, or `end`."""
+    while start < end and start + _STRIDE <= len(text):
+        step = first_within(_at(text, start), low, high)
+        start += step
+        if step < _STRIDE:
+            break
+    while start < end and not low <= text[start] <= high:
+        start += 1
+    return min(start, end)
+
+
+@inner
 def find(text: Bytes, byte: int, start: int, end: int) -> int:
-    """The first place of `byte` in text[start:end], or `end`."""
-    found: int = _memchr(_at(text, start), byte, end - start)
-    return found - _at(text, 0) if found else end
+    return find_within(text, byte, byte, start, end)
 
 
-@tight_kernel
+@inner
 def search(text: Bytes, wanted: Bytes, start: int) -> int:
     """The first place of `wanted` in text[start:], or the length of the text."""
     found: int = _memmem(_at(text, start), len(text) - start, _at(wanted, 0), len(wanted))
     return found - _at(text, 0) if found else len(text)
 
 
-@tight_kernel
+@inner
 def compare(text: Bytes, first: int, second: int, length: int) -> int:
     """Negative, zero or positive as the bytes at `first` sort before, with or after those at `second`."""
     order: int = _memcmp(_at(text, first), _at(text, second), length)
     return order
 
 
-@tight_kernel
+@inner
 def copy(out: Bytes, at: int, text: Bytes, start: int, end: int) -> int:
     """Put text[start:end] at out[at], checking both ranges, and return the place after it."""
     if not (0 <= start <= end <= len(text) and 0 <= at <= len(out) - (end - start)):
@@ -62,22 +94,23 @@ def copy(out: Bytes, at: int, text: Bytes, start: int, end: int) -> int:
     return at + end - start
 
 
-@tight_kernel
+@inner
 def mix(state: int, value: int) -> int:
     """Add a number to a 64-bit hash."""
     state = (state ^ value) * _ODD
     return state ^ (state >> 29 & 0x7FFFFFFFF)
 
 
-@tight_kernel
+@inner
 def hash_span(text: Bytes, start: int, end: int) -> int:
-    state = mix(end - start, _ODD)
-    if end - start < 8:
-        word = 0
-        for i in range(start, end):
-            word = word << 8 | int(text[i])
+    state = end - start + _ODD
+    while end - start >= 8:
+        state = mix(state, load_word(_at(text, start)))
+        start += 8
+    word = 0
+    if start + 8 <= len(text):
+        word = load_word(_at(text, start)) & (1 << 8 * (end - start)) - 1
     else:
-        for i in range(start, end - 8, 8):
-            state = mix(state, _load_word(_at(text, i)))
-        word = _load_word(_at(text, end - 8))
+        for i in range(end - start):
+            word |= np.int64(text[start + i]) << 8 * i  # type: ignore[assignment]
     return mix(mix(state, word), _ODD)

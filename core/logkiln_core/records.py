@@ -3,8 +3,8 @@
 import numpy as np
 
 from logkiln_core import limits
-from logkiln_core.jit import Bytes, Ints, tight_kernel
-from logkiln_core.memory import compare, find
+from logkiln_core.jit import Bytes, Ints, inner, tight_kernel
+from logkiln_core.memory import compare, find, find_within
 
 NEWLINE, SPACE, COLON, ZERO = b"\n :0"
 CLOCK_REACH = 48  # a leading timestamp's time of day starts within this many bytes
@@ -19,25 +19,30 @@ def record_ends(text: Bytes, ends: Ints, newlines: int) -> Ints:
     return out[: _find_record_ends(text, ends, len(out) - lines, out)]
 
 
-@tight_kernel
+@inner
 def is_digit(byte: int) -> bool:
     return ZERO <= byte <= ZERO + 9
 
 
-@tight_kernel
+@inner
+def find_digit(text: Bytes, at: int, end: int) -> int:
+    return find_within(text, ZERO, ZERO + 9, at, end)
+
+
+@inner
 def skip_digits(text: Bytes, at: int, end: int) -> int:
     while at < end and is_digit(text[at]):
         at += 1
     return at
 
 
-@tight_kernel
+@inner
 def is_sixtieth(text: Bytes, at: int, end: int) -> bool:
     """Whether text[at:] opens with `:00` to `:59`."""
     return bool(at + 2 < end and text[at] == COLON and ZERO <= text[at + 1] <= ZERO + 5 and is_digit(text[at + 2]))
 
 
-@tight_kernel
+@inner
 def leading_clock(text: Bytes, start: int, end: int) -> tuple[int, int]:
     """The span of the first `H:MM:SS`, with any fraction, near the start of a line; empty if there is none."""
     reach = min(end, start + CLOCK_REACH)
@@ -55,7 +60,7 @@ def leading_clock(text: Bytes, start: int, end: int) -> tuple[int, int]:
     return start, start
 
 
-@tight_kernel
+@inner
 def _next_stamp(text: Bytes, model: int, length: int, colon: int, after: int, end: int) -> int:
     """The next place that follows a space and reads like text[model:][:length], digits aside; or `end`."""
     last = end - length + colon + 1
@@ -72,7 +77,7 @@ def _next_stamp(text: Bytes, model: int, length: int, colon: int, after: int, en
     return end
 
 
-@tight_kernel
+@inner
 def _split_run_on(text: Bytes, start: int, end: int, out: Ints) -> int:
     """Note the places where a line runs on into further records, and return how many there are."""
     clock, stop = leading_clock(text, start, end)
@@ -97,7 +102,8 @@ def _split_run_on(text: Bytes, start: int, end: int, out: Ints) -> int:
 @tight_kernel
 def _find_record_ends(text: Bytes, log_ends: Ints, spare: int, out: Ints) -> int:
     start = count = 0
-    for log_end in log_ends:
+    for log in range(len(log_ends)):
+        log_end = log_ends[log]
         while start < log_end:
             end = min(find(text, NEWLINE, start, log_end) + 1, log_end)
             if end - start > RUN_ON_STAMPS * SHORTEST_STAMP:

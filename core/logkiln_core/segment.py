@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from logkiln_core import frames, limits
@@ -52,7 +53,7 @@ class Segment:
             raise damaged(self.origin, "a log differs from its checksum")
         return text
 
-    def render(self, records: Ints, as_lines: bool = False) -> tuple[Bytes, Longs]:
+    def render(self, records: NDArray[np.integer], as_lines: bool = False) -> tuple[Bytes, Longs]:
         """The text of distinct records, and where each starts. `as_lines` adds a newline to those that lack one."""
         return self._render(records.astype(np.int32, copy=False), self.text_size + len(records), as_lines)
 

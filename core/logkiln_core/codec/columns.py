@@ -7,11 +7,11 @@ import numpy as np
 from logkiln_core import limits
 from logkiln_core.arrays import offsets, ranges
 from logkiln_core.codec import integers
-from logkiln_core.codec.intern import intern_keys
+from logkiln_core.codec.integers import unzigzag, zigzag
 from logkiln_core.codec.table import COLUMNS, Table
 from logkiln_core.codec.volatility import LEAD_COLUMN
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes, Flags, Ints, Longs, checked_kernel, tight_kernel
+from logkiln_core.jit import Bytes, Flags, Ints, Longs, checked_kernel, inner, tight_kernel
 from logkiln_core.memory import mix
 
 # What a column's numbers are stored relative to.
@@ -24,16 +24,17 @@ class Layout(NamedTuple):
 
     slots: Ints
     columns: Ints
-    by_column: Longs  # the same parameters, column by column
+    bounds: Ints  # where each column starts, when they are stored one after another
 
     @classmethod
     def of(cls, templates: Table, sequence: Ints) -> "Layout":
-        counts = np.diff(templates.first_gap)[sequence]
+        counts = np.diff(templates.first_gap).take(sequence)
         if counts.sum() > limits.SEGMENT_PIECES + limits.SEGMENT_PARAMETERS:
             raise DamagedError("it has more parameters than a segment can")
-        slots = ranges(templates.first_gap[sequence], counts)
-        columns = templates.gap_kind[slots]
-        return cls(slots, columns, np.argsort(columns.astype(np.uint16), kind="stable"))
+        slots = ranges(templates.first_gap.take(sequence), counts)
+        columns, sizes = np.empty_like(slots), np.zeros(COLUMNS, np.int32)
+        _find_columns(templates.gap_kind, slots, columns, sizes)
+        return cls(slots, columns, offsets(sizes[: columns.max(initial=0) + 1]))
 
 
 class FormColumns(NamedTuple):
@@ -49,55 +50,51 @@ class NumberColumns(NamedTuple):
     time_tails: Bytes
 
 
-def encode_forms(layout: Layout, forms: Ints) -> tuple[Ints, FormColumns]:
+def encode_forms(layout: Layout, forms: Ints, count: int) -> tuple[Ints, FormColumns]:
     """Also returns the order in which to store the forms."""
-    forms = forms[layout.by_column]
-    numbers, firsts = intern_keys(forms.astype(np.int64) * 0x9E3779B1)
     choices, arrivals = np.empty((2, len(forms)), np.int64)
-    count = _write_choices(
-        numbers, layout.columns[layout.by_column], np.zeros(len(firsts), np.int32), choices, arrivals
-    )
-    return forms[firsts], FormColumns(integers.to_varints(choices), integers.to_varints(arrivals[:count]))
+    order, ranks, arrived = np.zeros((3, count), np.int32)
+    size = _write_choices(layout, layout.bounds.copy(), forms, order, ranks, arrived, choices, arrivals)
+    return order, FormColumns(integers.to_varints(choices), integers.to_varints(arrivals[:size]))
 
 
 def decode_forms(layout: Layout, stored: FormColumns) -> Ints:
     count = len(layout.slots)
     choices, arrivals = integers.from_varints(stored.choices, count), integers.from_varints(stored.arrivals, count)
     forms = np.empty(count, np.int32)
-    _read_choices(choices, arrivals, layout.columns, layout.by_column, np.empty(len(arrivals), np.int32), forms)
+    _read_choices(layout, layout.bounds.copy(), choices, arrivals, forms)
     return forms
 
 
-def encode_numbers(layout: Layout, numeric: Flags, numbers: Longs) -> NumberColumns:
-    costs = np.zeros((layout.columns.max(initial=0) + 1, PREDICTORS), np.int64)
-    _cost_predictors(
-        layout.slots, layout.columns, numeric, numbers, _memory(layout), np.zeros(1 << 16, np.int64), costs
-    )
+def encode_numbers(layout: Layout, numbers: Longs, sample: int) -> NumberColumns:
+    """A parameter that has no number is negative in `numbers`."""
+    numeric, costs = numbers >= 0, np.zeros((len(layout.bounds) - 1, PREDICTORS), np.int64)
+    _cost_predictors(layout, numbers, sample, _memory(layout), np.zeros(1 << 16, np.int64), costs)
     predictors = costs.argmin(axis=1).astype(np.uint8)
     predictors[LEAD_COLUMN] = SAME_COLUMN
-    residuals = np.empty_like(numbers)
-    _apply_predictors(layout.slots, layout.columns, numeric, predictors, _memory(layout), numbers, residuals, False)
-    times, others = (residuals[places] for places in _places(layout, numeric))
-    heads, tails = integers.to_magnitudes(np.abs(times))
-    reversals = integers.to_varints(np.diff(np.flatnonzero(times < 0), prepend=0))
+    cursors = _number_bounds(layout, numeric)
+    residuals, time_count = np.empty(cursors[-1], np.int64), cursors[LEAD_COLUMN + 1]
+    _apply_predictors(layout, numeric, predictors, cursors, _memory(layout), numbers, residuals, False)
+    times, others = residuals[:time_count], residuals[time_count:]
+    # Time seldom runs back, so signs are kept apart.
+    heads, tails = integers.to_magnitudes(times + 1 >> 1)
+    reversals = integers.to_varints(np.diff(np.flatnonzero(times & 1), prepend=0))
     return NumberColumns(predictors, integers.to_varints(others), heads, reversals, tails)
 
 
 def decode_numbers(layout: Layout, numeric: Flags, stored: NumberColumns) -> Longs:
-    times = integers.from_magnitudes(stored.time_heads[: len(numeric)], stored.time_tails)
-    times[np.cumsum(integers.from_varints(stored.time_reversals, len(times)))] *= -1
-    numbers = np.zeros(len(numeric), np.int64)
-    time_places, other_places = _places(layout, numeric)
-    numbers[time_places], numbers[other_places] = times, integers.from_varints(stored.numbers, len(numeric))
-    _apply_predictors(layout.slots, layout.columns, numeric, stored.predictors, _memory(layout), numbers, numbers, True)
+    times = 2 * integers.from_magnitudes(stored.time_heads[: len(numeric)], stored.time_tails)
+    times[np.cumsum(integers.from_varints(stored.time_reversals, len(times)))] -= 1
+    residuals = np.concatenate([times, integers.from_varints(stored.numbers, len(numeric))])
+    numbers, cursors = np.zeros(len(numeric), np.int64), _number_bounds(layout, numeric)
+    _apply_predictors(layout, numeric, stored.predictors, cursors, _memory(layout), numbers, residuals, True)
     return numbers
 
 
-def _places(layout: Layout, numeric: Flags) -> tuple[Longs, Longs]:
-    """The parameters that have numbers, column by column: the leading timestamps, and the rest."""
-    places = layout.by_column[numeric[layout.by_column]]
-    times = np.count_nonzero(numeric & (layout.columns == LEAD_COLUMN))
-    return places[:times], places[times:]
+def _number_bounds(layout: Layout, numeric: Flags) -> Ints:
+    """Where each column's numbers start."""
+    without = np.bincount(layout.columns[~numeric], minlength=len(layout.bounds) - 1)
+    return offsets(np.diff(layout.bounds) - without)
 
 
 def _memory(layout: Layout) -> Longs:
@@ -105,46 +102,60 @@ def _memory(layout: Layout) -> Longs:
     return np.zeros(COLUMNS + layout.slots.max(initial=0) + 1, np.int64)
 
 
+@checked_kernel
+def _find_columns(column_of_slot: Ints, slots: Ints, columns: Ints, sizes: Ints) -> None:
+    for at, slot in enumerate(slots):
+        columns[at] = column_of_slot[slot]
+        sizes[columns[at]] += 1
+
+
 @tight_kernel
-def _write_choices(forms: Ints, columns: Ints, arrived: Ints, choices: Longs, arrivals: Longs) -> int:
-    """`arrived` holds, for each form, one more than its latest place in `arrivals`."""
-    count = column_start = known = borrowed = 0
-    for i, form in enumerate(forms):
-        if i and columns[i] != columns[i - 1]:
-            column_start = count
-        choices[i] = max(arrived[form] - column_start, 0)
-        if choices[i] == 0:
-            if form == known:
-                arrivals[count], known = 0, known + 1
+def _write_choices(
+    layout: Layout, cursors: Ints, forms: Ints, order: Ints, ranks: Ints, arrived: Ints, choices: Longs, arrivals: Longs
+) -> int:
+    """For each form, `ranks` holds its place in `order`, and `arrived` one more than its last place in `arrivals`."""
+    for at, column in enumerate(layout.columns):
+        choices[cursors[column]] = forms[at]
+        cursors[column] += 1
+    count = known = borrowed = 0
+    for column in range(len(layout.bounds) - 1):
+        column_start = count
+        for i in range(layout.bounds[column], layout.bounds[column + 1]):
+            form = choices[i]
+            choices[i] = max(arrived[form] - column_start, 0)
+            if choices[i]:
+                continue
+            if arrived[form]:
+                arrivals[count], borrowed = 1 + zigzag(ranks[form] - borrowed), ranks[form]
             else:
-                arrivals[count], borrowed = 1 + ((form - borrowed) << 1 ^ (form - borrowed) >> 63), form
+                arrivals[count], order[known], ranks[form] = 0, form, known
+                known += 1
             arrived[form] = count = count + 1
     return count
 
 
 @checked_kernel
-def _read_choices(choices: Longs, arrivals: Longs, columns: Ints, by_column: Longs, arrived: Ints, forms: Ints) -> None:
-    count = column_start = known = borrowed = column = 0
-    for i in range(len(by_column)):
-        parameter = by_column[i]
-        if columns[parameter] != column:
-            column, column_start = np.int64(columns[parameter]), count
-        if choices[i] > count - column_start:
-            raise IndexError
-        if choices[i]:
-            forms[parameter] = arrived[column_start + choices[i] - 1]
-            continue
-        step = arrivals[count] - 1
-        if step >= 0:
-            borrowed += step >> 1 ^ -(step & 1)
-            arrived[count] = borrowed
-        else:
-            arrived[count], known = known, known + 1
-        forms[parameter] = arrived[count]
-        count += 1
+def _read_choices(layout: Layout, cursors: Ints, choices: Longs, arrivals: Longs, forms: Ints) -> None:
+    """Turns `arrivals`, and then `choices`, into forms."""
+    count = known = borrowed = 0
+    for column in range(len(layout.bounds) - 1):
+        column_start = count
+        for i in range(layout.bounds[column], layout.bounds[column + 1]):
+            if choices[i]:
+                choices[i] = arrivals[column_start + choices[i] - 1]
+                continue
+            if arrivals[count]:
+                choices[i] = borrowed = borrowed + unzigzag(arrivals[count] - 1)
+            else:
+                choices[i], known = known, known + 1
+            arrivals[count] = choices[i]
+            count += 1
+    for at, column in enumerate(layout.columns):
+        forms[at] = choices[cursors[column]]
+        cursors[column] += 1
 
 
-@checked_kernel
+@inner
 def _predict(predictor: int, numbers: Longs, at: int, memory: Longs, column: int, slot: int) -> int:
     guess: int = 0
     if predictor == SAME_COLUMN:
@@ -152,54 +163,51 @@ def _predict(predictor: int, numbers: Longs, at: int, memory: Longs, column: int
     elif predictor == SAME_SLOT:
         guess = memory[COLUMNS + slot]
     elif predictor >= ONE_BACK and at > predictor - ONE_BACK:
-        guess = numbers[at - 1 - (predictor - ONE_BACK)]
+        guess = max(numbers[at - 1 - (predictor - ONE_BACK)], 0)
     return guess
 
 
 @tight_kernel
-def _cost_predictors(
-    slots: Ints, columns: Ints, numeric: Flags, numbers: Longs, memory: Longs, seen: Longs, costs: Longs
-) -> None:
-    """Estimate bits: a residual is dear the first time, cheap when it recurs and free when it repeats a pair."""
+def _cost_predictors(layout: Layout, numbers: Longs, sample: int, memory: Longs, seen: Longs, costs: Longs) -> None:
+    """Estimate bits: a residual is dear the first time, and cheap when it recurs. Long columns are sampled."""
     for at, number in enumerate(numbers):
-        column, slot = columns[at], slots[at]
-        if not numeric[at] or column == LEAD_COLUMN:
+        column, slot = layout.columns[at], layout.slots[at]
+        if number < 0 or column == LEAD_COLUMN:
             continue
-        for predictor in range(PREDICTORS):
-            residual = number - _predict(predictor, numbers, at, memory, column, slot)
-            key = mix(residual, column * PREDICTORS + predictor + 1 << 44)
-            place = key >> 8 & len(seen) - 1
-            bits = 1 if predictor else 0
-            size = abs(residual)
-            while size:
-                bits, size = bits + 2, size >> 2
-            costs[column, predictor] += min(bits, 8) if seen[place] == key else bits + 8
-            seen[place] = key
+        if (at >> 8 & 63) * (layout.bounds[column + 1] - layout.bounds[column]) < 64 * sample:
+            for predictor in range(PREDICTORS):
+                residual = number - _predict(predictor, numbers, at, memory, column, slot)
+                key = mix(residual, column * PREDICTORS + predictor + 1 << 44)
+                place = key >> 8 & len(seen) - 1
+                bits, size = min(predictor, 1), abs(residual)
+                while size:
+                    bits, size = bits + 2, size >> 2
+                costs[column, predictor] += min(bits, 8) if seen[place] == key else bits + 8
+                seen[place] = key
         memory[column] = memory[COLUMNS + slot] = number
 
 
 @checked_kernel
 def _apply_predictors(
-    slots: Ints,
-    columns: Ints,
+    layout: Layout,
     numeric: Flags,
     predictors: Bytes,
+    cursors: Ints,
     memory: Longs,
     numbers: Longs,
     residuals: Longs,
     decode: bool,
 ) -> None:
-    """Fill in `residuals` from `numbers`, or the reverse. Differences are zigzagged, except those of times."""
+    """Fill in `residuals`, column by column, from `numbers`; or the reverse."""
     for at in range(len(numbers)):
         if not numeric[at]:
             continue
-        column, slot = columns[at], slots[at]
-        guess = _predict(predictors[column], numbers, at, memory, column, slot)
-        is_folded = predictors[column] != NOTHING and column != LEAD_COLUMN
+        column, slot = layout.columns[at], layout.slots[at]
+        predictor, place = predictors[column], cursors[column]
+        guess = _predict(predictor, numbers, at, memory, column, slot)
         if decode:
-            step = residuals[at]
-            numbers[at] = guess + (step >> 1 ^ -(step & 1) if is_folded else step)
+            numbers[at] = guess + unzigzag(residuals[place]) if predictor else residuals[place]
         else:
-            step = numbers[at] - guess
-            residuals[at] = step << 1 ^ step >> 63 if is_folded else step
+            residuals[place] = zigzag(numbers[at] - guess) if predictor else numbers[at]
         memory[column] = memory[COLUMNS + slot] = numbers[at]
+        cursors[column] = place + 1

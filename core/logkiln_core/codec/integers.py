@@ -1,19 +1,25 @@
 """Two ways to store unsigned integers so that zstd does well on them."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes, Longs, checked_kernel, tight_kernel
+from logkiln_core.jit import Bytes, Longs, checked_kernel, inner, tight_kernel
+
+Signed = TypeVar("Signed", int, Longs)
 
 MANTISSA_BITS = 2
 DIRECT = 2 << MANTISSA_BITS
 
 
-def zigzag(values: Longs) -> Longs:
+@inner
+def zigzag(values: Signed) -> Signed:
     return values << 1 ^ values >> 63
 
 
-def unzigzag(values: Longs) -> Longs:
+@inner
+def unzigzag(values: Signed) -> Signed:
     return values >> 1 ^ -(values & 1)
 
 

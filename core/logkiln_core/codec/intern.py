@@ -1,52 +1,81 @@
 """Numbering distinct things in order of first use."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from logkiln_core.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.jit import Bytes, Ints, Longs, inner, tight_kernel
 from logkiln_core.memory import compare, hash_span, mix
 
+_FIRST_TABLE = 1024
 
-def intern(text: Bytes, starts: Ints, ends: Ints, tags: Ints | None = None) -> tuple[Ints, Ints]:
+
+class Seen(NamedTuple):
+    """A hash table of spans of one text. It uses no more of `table` than it needs, so as to stay in the cache."""
+
+    table: Ints  # one more than the number of a span, or 0
+    sizes: Longs  # how many spans, and how much of the table is in use
+    hashes: Longs
+    start: Ints
+    end: Ints
+
+    @classmethod
+    def up_to(cls, most: int) -> "Seen":
+        table = np.empty(max(8 * most, _FIRST_TABLE), np.int32)
+        table[:_FIRST_TABLE] = 0
+        return cls(table, np.array([0, _FIRST_TABLE]), np.empty(most, np.int64), *np.empty((2, most), np.int32))
+
+    def spans(self) -> tuple[Ints, Ints]:
+        return self.start[: self.sizes[0]], self.end[: self.sizes[0]]
+
+
+def intern(text: Bytes, starts: Ints, ends: Ints, tags: Longs | None = None) -> tuple[Ints, Ints]:
     """Return a number for each span, and the first span of each number. Spans differ if their tags do."""
-    tags = np.zeros(len(starts), np.int32) if tags is None else tags
-    hashes = np.empty(len(starts), np.int64)
-    _hash_spans(text, starts, ends, tags, hashes)
-    return _number(hashes, text, starts, ends)
+    seen, (numbers, firsts) = Seen.up_to(len(starts)), np.empty((2, len(starts)), np.int32)
+    _number_all(seen, text, starts, ends, np.zeros(len(starts), np.int64) if tags is None else tags, numbers, firsts)
+    return numbers, firsts[: seen.sizes[0]]
 
 
 def intern_keys(keys: Longs) -> tuple[Ints, Ints]:
-    """The same for keys that are already hashes."""
+    """The same for numbers."""
     nothing = np.zeros(len(keys), np.int32)
-    return _number(keys, np.zeros(1, np.uint8), nothing, nothing)
+    return intern(np.zeros(8, np.uint8), nothing, nothing, keys)
 
 
-def _number(hashes: Longs, text: Bytes, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-    numbers, firsts = np.empty(len(hashes), np.int32), np.empty(len(hashes), np.int32)
-    table = np.zeros(1 << (3 * len(hashes) // 2).bit_length(), np.int32)
-    return numbers, firsts[: _fill_table(hashes, text, starts, ends, table, numbers, firsts)]
+@inner
+def number_of(seen: Seen, text: Bytes, start: int, end: int, tag: int) -> tuple[int, bool]:
+    """The number of text[start:end] with this tag, and whether it is new. A new span must stay as it is."""
+    key, mask = mix(hash_span(text, start, end), tag), seen.sizes[1] - 1
+    place = key & mask
+    while seen.table[place]:
+        number = seen.table[place] - 1
+        if seen.hashes[number] == key and seen.end[number] - seen.start[number] == end - start:  # noqa: SIM102
+            if compare(text, seen.start[number], start, end - start) == 0:
+                return number, False
+        place = (place + 1) & mask
+    number = seen.sizes[0]
+    seen.table[place] = seen.sizes[0] = number + 1
+    seen.hashes[number], seen.start[number], seen.end[number] = key, start, end
+    if 2 * number > mask:
+        _grow(seen.table, seen.sizes, seen.hashes)
+    return number, True
 
 
-@tight_kernel
-def _hash_spans(text: Bytes, starts: Ints, ends: Ints, tags: Ints, out: Longs) -> None:
-    for i in range(len(out)):
-        out[i] = mix(hash_span(text, starts[i], ends[i]), tags[i])
-
-
-@tight_kernel
-def _fill_table(hashes: Longs, text: Bytes, starts: Ints, ends: Ints, table: Ints, numbers: Ints, firsts: Ints) -> int:
-    """Open addressing; `table` holds one more than the first span of each kind."""
-    count, mask = 0, len(table) - 1
-    for i in range(len(hashes)):
-        place, length = hashes[i] & mask, ends[i] - starts[i]
+@inner
+def _grow(table: Ints, sizes: Longs, hashes: Longs) -> None:
+    sizes[1] *= 4
+    for place in range(sizes[1]):
+        table[place] = 0
+    for number in range(sizes[0]):
+        place = hashes[number] & sizes[1] - 1
         while table[place]:
-            seen = table[place] - 1
-            if hashes[seen] == hashes[i] and ends[seen] - starts[seen] == length:  # noqa: SIM102
-                if length == 0 or compare(text, starts[seen], starts[i], length) == 0:
-                    break
-            place = (place + 1) & mask
-        if table[place]:
-            numbers[i] = numbers[table[place] - 1]
-        else:
-            table[place], numbers[i], firsts[count] = i + 1, count, i
-            count += 1
-    return count
+            place = place + 1 & sizes[1] - 1
+        table[place] = number + 1
+
+
+@tight_kernel
+def _number_all(seen: Seen, text: Bytes, starts: Ints, ends: Ints, tags: Longs, numbers: Ints, firsts: Ints) -> None:
+    for i in range(len(starts)):
+        numbers[i], is_new = number_of(seen, text, starts[i], ends[i], tags[i])
+        if is_new:
+            firsts[numbers[i]] = i

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core import limits
-from logkiln_core.jit import Bytes, Ints, tight_kernel
+from logkiln_core.codec.intern import Seen, number_of
+from logkiln_core.jit import Bytes, Ints, inner, tight_kernel
 from logkiln_core.memory import find
 from logkiln_core.records import NEWLINE, SPACE, is_digit, leading_clock, skip_digits
 
@@ -15,23 +16,31 @@ HAS_LEAD, CLOSES = 1, 2
 
 
 class Pieces(NamedTuple):
-    """A piece is a lead, from `start` to `body`, whose number begins at `number`; then a body, up to `end`."""
+    """A piece is a lead, from `start` to `body`, whose number begins at `number`; then a body, which is a line."""
 
     start: Ints
     number: Ints
     body: Ints
+    line: Ints
+
+
+class Lines(NamedTuple):
+    """The distinct bodies, in order of first use. Most pieces are repeats, and need not be looked into again."""
+
+    start: Ints
     end: Ints
     flags: Ints
 
 
-def cut(text: Bytes, record_ends: Ints) -> Pieces:
+def cut(text: Bytes, record_ends: Ints) -> tuple[Pieces, Lines]:
     room = min(limits.SEGMENT_PIECES, len(text))
-    pieces = Pieces(*np.empty((5, room), np.int32))
-    count = _cut_records(text, record_ends, *pieces)
-    return Pieces(*(field[:count] for field in pieces))
+    pieces, seen, flags = Pieces(*np.empty((4, room), np.int32)), Seen.up_to(room), np.empty(room, np.int32)
+    count = _cut_records(text, record_ends, pieces, seen, flags)
+    starts, ends = seen.spans()
+    return Pieces(*(field[:count] for field in pieces)), Lines(starts, ends, flags[: len(starts)])
 
 
-@tight_kernel
+@inner
 def _elapsed_time(text: Bytes, start: int, end: int) -> tuple[int, int]:
     """The span of the padded number in a lead such as `[   12s]`, `[ 3.14]` or `#7 0.52`; or an empty span."""
     number = start + 1
@@ -50,13 +59,13 @@ def _elapsed_time(text: Bytes, start: int, end: int) -> tuple[int, int]:
     return (number, stop) if digits < stop < end and text[stop] == ord("s") else (start, start)
 
 
-@tight_kernel
+@inner
 def _is_dotted(text: Bytes, at: int, start: int, end: int) -> bool:
     """Whether text[at] is a dot between digits. Search relies on versions and addresses staying whole."""
     return bool(start < at < end - 1 and text[at] == ord(".") and is_digit(text[at - 1]) and is_digit(text[at + 1]))
 
 
-@tight_kernel
+@inner
 def _update_end(text: Bytes, start: int, end: int) -> int:
     """The end of the first `\\r` update of text[start:end]. The line ending stays with the last update."""
     at = find(text, RETURN, start, end)
@@ -65,25 +74,35 @@ def _update_end(text: Bytes, start: int, end: int) -> int:
     return end if at == end or text[at] == NEWLINE else at
 
 
+@inner
+def _lead(text: Bytes, start: int, end: int) -> tuple[int, int]:
+    """Where the number of the piece's lead begins and ends; or twice `start`."""
+    number, body = _elapsed_time(text, start, end)
+    if number == body:
+        number, body = leading_clock(text, start, end)
+    if body - number > MAX_DIGITS or _is_dotted(text, number - 1, start, end) or _is_dotted(text, body, start, end):
+        return start, start
+    return number, body
+
+
 @tight_kernel
-def _cut_records(
-    text: Bytes, record_ends: Ints, starts: Ints, numbers: Ints, bodies: Ints, ends: Ints, flags: Ints
-) -> int:
+def _cut_records(text: Bytes, record_ends: Ints, pieces: Pieces, seen: Seen, flags: Ints) -> int:
     start = count = 0
-    for record, record_end in enumerate(record_ends):
+    for record in range(len(record_ends)):
+        record_end = record_ends[record]
         while start < record_end:
-            has_room = count + len(record_ends) - record < len(starts)
+            has_room = count + len(record_ends) - record < len(flags)
             end = _update_end(text, start, record_end) if has_room else record_end
-            number, body = _elapsed_time(text, start, end)
-            if number == body:
-                number, body = leading_clock(text, start, end)
-            if (
-                body - number > MAX_DIGITS
-                or _is_dotted(text, number - 1, start, end)
-                or _is_dotted(text, body, start, end)
-            ):
-                number = body = start
-            starts[count], numbers[count], bodies[count], ends[count] = start, number, body, end
-            flags[count] = HAS_LEAD * (body > start) + CLOSES * (end == record_end)
+            number, body = _lead(text, start, end)
+            kind = HAS_LEAD * (body > start) + CLOSES * (end == record_end)
+            line, is_new = number_of(seen, text, body, end, kind)
+            if is_new:
+                flags[line] = kind
+            pieces.start[count], pieces.number[count], pieces.body[count], pieces.line[count] = (
+                start,
+                number,
+                body,
+                line,
+            )
             start, count = end, count + 1
     return count

@@ -4,7 +4,7 @@ import numpy as np
 
 from logkiln_core.codec.decode import Decoded
 from logkiln_core.codec.table import BLANK, SIXTH, Table
-from logkiln_core.jit import Bytes, Ints, Longs, checked_kernel
+from logkiln_core.jit import Bytes, Ints, Longs, checked_inner, checked_kernel
 from logkiln_core.memory import copy
 from logkiln_core.records import NEWLINE, ZERO
 
@@ -16,7 +16,7 @@ def render(decoded: Decoded, records: Ints, most: int, as_lines: bool) -> tuple[
     return out[: starts[-1]], starts
 
 
-@checked_kernel
+@checked_inner
 def _put_parameter(out: Bytes, at: int, rows: Table, form: int, number: int) -> int:
     """Copy the form, fill its places from the right, and open it up for any digits that are left."""
     end = copy(out, at, rows.text, rows.starts[form], rows.starts[form + 1])

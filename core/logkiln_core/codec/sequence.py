@@ -10,7 +10,7 @@ import numpy as np
 from logkiln_core import limits
 from logkiln_core.codec.integers import from_varints, to_varints, unzigzag, zigzag
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes, Ints, Longs, checked_kernel, tight_kernel
+from logkiln_core.jit import Bytes, Ints, Longs, checked_kernel, inner, tight_kernel
 
 NEW = 0  # the next template not used so far
 JUMP = 1  # a template given by its distance from the last jump or step
@@ -45,7 +45,7 @@ def decode(stored: Sequence, count: int) -> Ints:
     return templates
 
 
-@tight_kernel
+@inner
 def _source(move: int, at: int, cursor: int, successor: int) -> int:
     """The place in the history that a move copies."""
     if move == SUCCESSOR:
@@ -56,7 +56,7 @@ def _source(move: int, at: int, cursor: int, successor: int) -> int:
     return cursor - distance if (move - NEAR) % 2 else cursor + distance
 
 
-@tight_kernel
+@inner
 def _best_move(templates: Ints, at: int, cursor: int, successor: int) -> int:
     for move in range(SUCCESSOR, RECENT + RECENT_PLACES):
         source = _source(move, at, cursor, successor)

@@ -6,9 +6,9 @@ from logkiln_core.codec.decode import Decoded
 from logkiln_core.codec.intern import intern_keys
 from logkiln_core.codec.table import Table
 from logkiln_core.codec.tokens import ESC, IS_WORD
-from logkiln_core.jit import Bytes, Flags, Ints, Longs, tight_kernel
+from logkiln_core.jit import Bytes, Flags, Ints, Longs, inner, tight_kernel
 from logkiln_core.memory import find, hash_span, mix
-from logkiln_core.records import is_digit
+from logkiln_core.records import find_digit
 
 
 def shapes(decoded: Decoded) -> tuple[Ints, Ints]:
@@ -21,19 +21,17 @@ def shapes(decoded: Decoded) -> tuple[Ints, Ints]:
     return intern_keys(hashes)
 
 
-@tight_kernel
+@inner
 def _hash_without_digits(text: Bytes, start: int, end: int) -> int:
-    state, at = 1, start + 0
+    state, at = 1, find_digit(text, start, end)
     while at < end:
-        if not is_digit(text[np.uint64(at)]):
-            at += 1
-            continue
         word = at
         while word > start and IS_WORD[text[word - 1]]:
             word -= 1
         while at < end and IS_WORD[text[at]]:
             at += 1
         state, start = mix(state, hash_span(text, start, word)), at
+        at = find_digit(text, start, end)
     return mix(state, hash_span(text, start, end))
 
 
@@ -41,13 +39,13 @@ def _hash_without_digits(text: Bytes, start: int, end: int) -> int:
 def _hash_rows(rows: Table, template_count: int, hashes: Longs, exact: Flags) -> None:
     """An escape sequence can run into a word, as in `[31mERROR`, so a row that has one counts exactly."""
     for row in range(len(hashes)):
-        start, end = rows.starts[row] + 0, rows.starts[row + 1] + 0
+        start, end = rows.starts[row], rows.starts[row + 1]
         exact[row] = find(rows.text, ESC, start, end) < end
         state = row + 1 if exact[row] else 0
         if row < template_count:
             for gap in range(rows.first_gap[row], rows.first_gap[row + 1]):
-                state = mix(state, _hash_without_digits(rows.text, start, rows.gap_at[gap] + 0))
-                start = rows.gap_at[gap] + 0
+                state = mix(state, _hash_without_digits(rows.text, start, rows.gap_at[gap]))
+                start = rows.gap_at[gap]
         hashes[row] = mix(state, _hash_without_digits(rows.text, start, end))
 
 
@@ -60,5 +58,5 @@ def _hash_records(decoded: Decoded, row_hashes: Longs, exact: Flags, hashes: Lon
             state, is_exact = mix(state, row_hashes[template]), is_exact or exact[template]
         for parameter in range(decoded.first_parameter[record], decoded.first_parameter[record + 1]):
             form = decoded.forms[parameter]
-            state = mix(state, form + 0 if is_exact else row_hashes[form])
+            state = mix(state, form if is_exact else row_hashes[form])
         hashes[record] = state

@@ -6,8 +6,8 @@ import numpy as np
 
 from logkiln_core import limits
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes, Flags, Ints, checked_kernel, tight_kernel
-from logkiln_core.memory import copy
+from logkiln_core.jit import Bytes, Flags, Ints, checked_kernel, inner
+from logkiln_core.memory import copy, find, find_within
 from logkiln_core.records import NEWLINE, SPACE, ZERO
 
 ESCAPE = 0xF8  # the next byte, from 0, is a mark's own value
@@ -34,9 +34,11 @@ class Table(NamedTuple):
     gap_kind: Ints  # a slot's column, or a digit's mark
 
 
-@tight_kernel
+@inner
 def put_literal(out: Bytes, at: int, text: Bytes, start: int, end: int, has_marks: bool) -> int:
     """Append log text to a row. Few segments hold a byte that needs escaping."""
+    if start == end:
+        return at
     if not has_marks:
         return copy(out, at, text, start, end)
     for i in range(start, end):
@@ -49,15 +51,15 @@ def put_literal(out: Bytes, at: int, text: Bytes, start: int, end: int, has_mark
     return at
 
 
-@tight_kernel
+@inner
 def put_slot(out: Bytes, at: int, column: int) -> int:
     out[at], out[at + 1], out[at + 2] = SLOT, 0x80 + column // COLUMN_BASE, 0x80 + column % COLUMN_BASE
     return at + 3
 
 
 def parse(stored: Bytes) -> Table:
-    marks = np.count_nonzero(stored > ESCAPE)
-    rows = min(marks + np.count_nonzero(stored == NEWLINE), limits.SEGMENT_PIECES + limits.SEGMENT_PARAMETERS)
+    marks = int(np.count_nonzero(stored > ESCAPE))
+    rows = min(marks + int(np.count_nonzero(stored == NEWLINE)), limits.SEGMENT_PIECES + limits.SEGMENT_PARAMETERS)
     table = Table(
         np.empty(len(stored), np.uint8),
         np.zeros(rows + 1, np.int32),
@@ -85,14 +87,13 @@ def _parse_rows(
     stored: Bytes, text: Bytes, starts: Ints, first_gap: Ints, closes: Flags, gap_at: Ints, gap_kind: Ints
 ) -> int:
     i = size = rows = gaps = 0
+    newline = -1
     while i < len(stored):
-        byte = stored[i]
-        i += 1
-        if byte < ESCAPE:
-            text[size] = byte
-            size += 1
-            if byte != NEWLINE:
-                continue
+        if newline < i:
+            newline = find(stored, NEWLINE, i, len(stored))
+        mark = find_within(stored, ESCAPE, END, i, newline)
+        byte = stored[mark]
+        size, i = copy(text, size, stored, i, mark + 1 if byte == NEWLINE else mark), mark + 1
         if byte == ESCAPE:
             text[size] = ESCAPE + stored[i]
             size, i = size + 1, i + 1

@@ -9,51 +9,44 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core import limits
-from logkiln_core.codec.pieces import MAX_DIGITS
-from logkiln_core.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.codec.pieces import MAX_DIGITS, Lines
+from logkiln_core.jit import Bytes, Ints, Longs, inner, tight_kernel
 from logkiln_core.memory import hash_span, mix
-from logkiln_core.records import SPACE, is_digit, is_sixtieth, skip_digits
+from logkiln_core.records import SPACE, find_digit, is_digit, is_sixtieth, skip_digits
 
 IS_WORD = np.isin(np.arange(256), list((string.ascii_letters + string.digits).encode()))
+IS_JOINED = IS_WORD | np.isin(np.arange(256), list(b".-,:"))
 IS_HEX = np.isin(np.arange(256), list(b"0123456789abcdef"))
 ESC, DOT, DASH, COMMA, COLON = b"\x1b.-,:"
-BEFORE, AFTER = 6, 2
 
 
 class Tokens(NamedTuple):
-    """A token's number runs from `number` to `number_end`, padding included; most of a version or digest has none."""
+    """A token's number runs from `number` to `number_end`, padding included; a version or a digest has none."""
 
+    first: Ints  # line n has tokens first[n] to first[n + 1]
     start: Ints
     number: Ints
     number_end: Ints
     end: Ints
+    hash: Ints
 
 
-class Lines(NamedTuple):
-    """Distinct bodies of pieces. Line n has tokens first_token[n] to first_token[n + 1]."""
-
-    start: Ints
-    end: Ints
-    flags: Ints
-    first_token: Ints
-    shape: Longs  # a hash
+def tokenize(text: Bytes, lines: Lines) -> tuple[Tokens, Longs]:
+    """The tokens, and a hash of each line's shape."""
+    first, shapes = np.zeros(len(lines.start) + 1, np.int32), np.empty(len(lines.start), np.int64)
+    fields = np.empty((5, min(limits.SEGMENT_PARAMETERS, len(text))), np.int32)
+    _find_tokens(text, lines, Tokens(first, *fields), shapes)
+    return Tokens(first, *fields[:, : first[-1]]), shapes
 
 
-def tokenize(text: Bytes, starts: Ints, ends: Ints, flags: Ints) -> tuple[Lines, Tokens]:
-    lines = Lines(starts, ends, flags, np.zeros(len(starts) + 1, np.int32), np.empty(len(starts), np.int64))
-    tokens = Tokens(*np.empty((4, min(limits.SEGMENT_PARAMETERS, len(text))), np.int32))
-    _find_tokens(text, *lines, *tokens)
-    return lines, Tokens(*(field[: lines.first_token[-1]] for field in tokens))
-
-
-@tight_kernel
+@inner
 def _word_end(text: Bytes, at: int, end: int) -> int:
     while at < end and IS_WORD[text[at]]:
         at += 1
     return at
 
 
-@tight_kernel
+@inner
 def _is_uuid(text: Bytes, start: int, end: int) -> bool:
     if start + 36 > end or text[start + 8] != DASH or _word_end(text, start + 36, end) != start + 36:
         return False
@@ -63,7 +56,7 @@ def _is_uuid(text: Bytes, start: int, end: int) -> bool:
     return True
 
 
-@tight_kernel
+@inner
 def _token_end(text: Bytes, start: int, end: int) -> int:
     """Words joined by punctuation between digits are one token: a version, a date, a time."""
     at = _word_end(text, start, end)
@@ -74,7 +67,7 @@ def _token_end(text: Bytes, start: int, end: int) -> int:
     return at
 
 
-@tight_kernel
+@inner
 def _number_end(text: Bytes, digits: int, end: int) -> int:
     """The end of the integer, decimal or time at `digits`; or `digits` if the token is more than one number."""
     at = skip_digits(text, digits, end)
@@ -90,7 +83,7 @@ def _number_end(text: Bytes, digits: int, end: int) -> int:
     return at if at - digits <= MAX_DIGITS else digits
 
 
-@tight_kernel
+@inner
 def _unit_end(text: Bytes, at: int, end: int) -> int:
     """Take in a following ` kB` or ` ms`, since the unit changes with the number."""
     if at + 1 >= end or text[at] != SPACE or is_digit(text[at + 1]):
@@ -99,7 +92,7 @@ def _unit_end(text: Bytes, at: int, end: int) -> int:
     return stop if stop - at <= 4 and text[stop - 1] in (ord("B"), ord("s")) and not is_digit(text[stop - 2]) else at
 
 
-@tight_kernel
+@inner
 def _colour_end(text: Bytes, at: int, end: int) -> int:
     at = _token_end(text, at, end)
     while at < end and text[at] == ord(";"):
@@ -107,48 +100,42 @@ def _colour_end(text: Bytes, at: int, end: int) -> int:
     return at
 
 
+@inner
+def _token_at(text: Bytes, literal: int, start: int, number: int, end: int) -> tuple[int, int, int, int]:
+    """The token of the word at `start`, whose first digit is at `number`. It begins no earlier than `literal`."""
+    at = skip_digits(text, number, end)
+    number_end = at
+    if at - number > MAX_DIGITS or (at < end and IS_JOINED[text[at]]):
+        at = _token_end(text, start, end)
+        number_end = _number_end(text, number, at)
+    if number_end == number:
+        return start, start, start, at
+    if number_end == at:
+        at = _unit_end(text, at, end)
+    while number == start > literal + 1 and number_end - start < MAX_DIGITS:
+        if text[start - 1] != SPACE or text[start - 2] != SPACE:
+            break
+        number = start = start - 1
+    return start, number, number_end, at
+
+
 @tight_kernel
-def _find_tokens(
-    text: Bytes,
-    line_starts: Ints,
-    line_ends: Ints,
-    flags: Ints,
-    first_token: Ints,
-    shapes: Longs,
-    starts: Ints,
-    numbers: Ints,
-    number_ends: Ints,
-    ends: Ints,
-) -> None:
+def _find_tokens(text: Bytes, lines: Lines, tokens: Tokens, shapes: Longs) -> None:
     count = 0
-    for line in range(len(line_starts)):
-        at = literal = line_starts[line] + 0
-        end, shape = line_ends[line] + 0, flags[line] + 0
-        while count < len(starts):
-            while at < end and not is_digit(text[np.uint64(at)]):
-                at += 1
-            if at == end:
+    for line in range(len(shapes)):
+        at = literal = lines.start[line]
+        end, shape = lines.end[line], lines.flags[line]
+        while count < len(tokens.start):
+            start = digit = find_digit(text, at, end)
+            if digit == end:
                 break
-            start = number = at
             while start > literal and IS_WORD[text[start - 1]]:
                 start -= 1
             if start >= literal + 2 and text[start - 2] == ESC:
-                at = _colour_end(text, at, end)
+                at = _colour_end(text, digit, end)
                 continue
-            at = _token_end(text, start, end)
-            number_end = _number_end(text, number, at)
-            if number_end == number:
-                number = number_end = start
-            elif number_end == at:
-                at = _unit_end(text, at, end)
-            while number == start > literal + 1 and 0 < number_end - start < MAX_DIGITS:
-                if text[start - 1] != SPACE or text[start - 2] != SPACE:
-                    break
-                number = start = start - 1
-            starts[count], numbers[count], number_ends[count], ends[count] = start, number, number_end, at
+            start, tokens.number[count], tokens.number_end[count], at = _token_at(text, literal, start, digit, end)
+            tokens.start[count], tokens.end[count], tokens.hash[count] = start, at, hash_span(text, start, at)
             shape = mix(shape, hash_span(text, literal, start))
             literal, count = at, count + 1
-        first_token[line + 1], shapes[line] = (
-            count,
-            mix(mix(shape, hash_span(text, literal, end)), count - first_token[line]),
-        )
+        tokens.first[line + 1], shapes[line] = count, mix(shape, hash_span(text, literal, end))

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from logkiln_core.arrays import offsets, ranges
 from logkiln_core.codec.intern import intern_keys
+from logkiln_core.codec.pieces import Lines
 from logkiln_core.codec.table import COLUMNS
-from logkiln_core.codec.tokens import Lines, Tokens
-from logkiln_core.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.codec.tokens import Tokens
+from logkiln_core.jit import Bytes, Ints, Longs, inner, tight_kernel
 from logkiln_core.memory import hash_span, mix
 
 Costs = NDArray[np.float64]
@@ -22,9 +23,18 @@ Costs = NDArray[np.float64]
 FOLDED = -1
 LEAD_COLUMN = 0
 
-# Estimated bytes for: a further template, a wrong guess in the template sequence, a changed value in a column,
-# an unchanged one, and a value that a column has not had.
-P = np.array([5.0, 1.5, 1.0, 0.05, 1.0, 1.0, 6, 2, 1e9, 4096, 0.0])
+# Estimated bytes, fitted to logs of many build systems.
+_TEMPLATE_COST = 7.0  # a further template
+_MISS_COST = 3.5  # a wrong guess in the template sequence
+_CHANGE_COST, _REPEAT_COST = 0.4, 0.1  # a value in a column that differs from the one before, or does not
+_NOVELTY_COST = 0.5  # more for a value that the column has not had
+_SLOT_COST = 0.5
+
+# Slots with this much text in common before and after them share a column.
+_BEFORE, _AFTER = 12, 1
+_JOINED = 3  # a slot that is this near to the one before also goes by that one's surroundings
+# A slot's own uses are joined by so many of its column's average, to which each slot adds a capped weight.
+_POOLED_USES, _MOST_WEIGHT, _DOUBT = 6, 8, 4
 
 
 class Uses(NamedTuple):
@@ -35,31 +45,29 @@ class Uses(NamedTuple):
     context: Ints  # the shape of the piece before
 
 
-def choose_columns(text: Bytes, lines: Lines, tokens: Tokens, line_of_piece: Ints) -> Ints:
+def choose_columns(text: Bytes, lines: Lines, tokens: Tokens, shapes: Longs, line_of_piece: Ints, sample: int) -> Ints:
     """The column of each token, or FOLDED."""
-    token_counts = np.diff(lines.first_token)
-    shape_of_line, model_line = intern_keys(token_counts.astype(np.int64) << 40 | lines.shape & (1 << 40) - 1)
+    token_counts = np.diff(tokens.first)
+    shape_of_line, model_line = intern_keys(token_counts.astype(np.int64) << 40 | shapes & (1 << 40) - 1)
     first_slot = offsets(token_counts[model_line])
     shape_of_slot = np.repeat(np.arange(len(model_line), dtype=np.int32), token_counts[model_line])
-    uses = _uses_by_shape(shape_of_line[line_of_piece], lines.first_token[line_of_piece], len(model_line))
+    uses = _uses_by_shape(shape_of_line.take(line_of_piece), tokens.first.take(line_of_piece), len(model_line))
     use_counts = np.diff(uses.first)[shape_of_slot]
 
-    values, surroundings = np.empty(len(tokens.start), np.int64), np.empty(len(shape_of_slot), np.int64)
-    _hash_tokens(text, tokens.start, tokens.end, values)
-    _hash_surroundings(text, lines, tokens, model_line, surroundings, int(P[6]), int(P[7]))
-    gains = _column_gains(uses, values, first_slot, shape_of_slot)
+    surroundings = np.empty(len(shape_of_slot), np.int64)
+    _hash_surroundings(text, lines, tokens, model_line, surroundings)
+    gains = _column_gains(uses, tokens.hash, first_slot, shape_of_slot, sample)
 
     # A rare shape says little about its slots, so those with the same text around them pool their evidence.
     kind, _ = intern_keys(surroundings)
-    repeats = np.minimum(use_counts, P[9]) - 1
-    weight = np.minimum(repeats, 8)
-    pooled = np.bincount(kind, gains / np.maximum(repeats, 1) * weight) / (np.bincount(kind, weight) + 4)
-    volatile = gains + P[5] * pooled[kind] > P[10]
+    repeats = np.minimum(use_counts, sample) - 1
+    weight = np.minimum(repeats, _MOST_WEIGHT)
+    pooled = np.bincount(kind, gains / np.maximum(repeats, 1) * weight) / (np.bincount(kind, weight) + _DOUBT)
+    volatile = gains + _POOLED_USES * pooled[kind] > _SLOT_COST
 
     column_of_slot = np.full(len(kind), FOLDED, np.int32)
-    keys = np.where(use_counts >= P[8], surroundings + np.arange(len(kind)), surroundings)
-    column_of_slot[volatile] = 1 + intern_keys(keys[volatile])[0] % (COLUMNS - 1)
-    return column_of_slot[ranges(first_slot[shape_of_line], token_counts)]
+    column_of_slot[volatile] = 1 + intern_keys(surroundings[volatile])[0] % (COLUMNS - 1)
+    return column_of_slot.take(ranges(first_slot.take(shape_of_line), token_counts))
 
 
 def _uses_by_shape(shapes: Ints, first_tokens: Ints, count: int) -> Uses:
@@ -68,14 +76,13 @@ def _uses_by_shape(shapes: Ints, first_tokens: Ints, count: int) -> Uses:
     return uses
 
 
-def _column_gains(uses: Uses, values: Longs, first_slot: Ints, shape_of_slot: Ints) -> Costs:
+def _column_gains(uses: Uses, values: Ints, first_slot: Ints, shape_of_slot: Ints, sample: int) -> Costs:
     """Bytes saved by giving each slot a column."""
-    sample = int(P[9])
     distinct, gains = np.empty(len(shape_of_slot), np.int32), np.zeros(len(shape_of_slot))
     seen, keys = np.zeros((2, 4 * sample), np.int64), np.zeros((2, sample), np.int64)
-    _cost_columns(uses, values, first_slot, seen[0], distinct, gains, sample, P)
+    _cost_columns(uses, values, first_slot, seen[0], distinct, gains, sample)
     steadiest_first = np.argsort(shape_of_slot.astype(np.int64) * (sample + 1) + distinct, kind="stable")
-    _cost_folding(uses, values, first_slot, steadiest_first, distinct, seen, keys, gains, P)
+    _cost_folding(uses, values, first_slot, steadiest_first, distinct, seen, keys, gains)
     return gains
 
 
@@ -87,27 +94,21 @@ def _sort_uses(shapes: Ints, first_tokens: Ints, cursor: Ints, tokens: Ints, con
 
 
 @tight_kernel
-def _hash_tokens(text: Bytes, starts: Ints, ends: Ints, out: Longs) -> None:
-    for token in range(len(out)):
-        out[token] = hash_span(text, starts[token], ends[token])
-
-
-@tight_kernel
-def _hash_surroundings(text: Bytes, lines: Lines, tokens: Tokens, model_line: Ints, out: Longs, nb, na) -> None:
+def _hash_surroundings(text: Bytes, lines: Lines, tokens: Tokens, model_line: Ints, out: Longs) -> None:
     slot = 0
     for line in model_line:
-        first, last = lines.first_token[line], lines.first_token[line + 1] - 1
+        first, last = tokens.first[line], tokens.first[line + 1] - 1
         for token in range(first, last + 1):
             start, end = tokens.start[token], tokens.end[token]
-            before = max(start - nb, tokens.end[token - 1] if token > first else lines.start[line])
-            after = min(end + na, tokens.start[token + 1] if token < last else lines.end[line])
+            before = max(start - _BEFORE, tokens.end[token - 1] if token > first else lines.start[line])
+            after = min(end + _AFTER, tokens.start[token + 1] if token < last else lines.end[line])
             out[slot] = mix(hash_span(text, before, start) + 1, hash_span(text, end, after))
-            if token > first and start - before < 3:
+            if token > first and start - before < _JOINED:
                 out[slot] = mix(out[slot], out[slot - 1] + 1)
             slot += 1
 
 
-@tight_kernel
+@inner
 def _is_new(seen: Longs, key: int) -> bool:
     """A set that forgets on collision, which is good enough for an estimate."""
     place = key & (len(seen) - 1)
@@ -118,7 +119,7 @@ def _is_new(seen: Longs, key: int) -> bool:
 
 @tight_kernel
 def _cost_columns(
-    uses: Uses, values: Longs, first_slot: Ints, seen: Longs, distinct: Ints, gains: Costs, sample, P
+    uses: Uses, values: Ints, first_slot: Ints, seen: Longs, distinct: Ints, gains: Costs, sample: int
 ) -> None:
     for shape in range(len(first_slot) - 1):
         first = uses.first[shape]
@@ -132,18 +133,19 @@ def _cost_columns(
                     changes += 1
                 previous = value
             distinct[slot] = kinds
-            gains[slot] = -((changes - 1) * P[2] + (last - first - changes) * P[3] + (kinds - 1) * P[4])
+            repeats = last - first - changes
+            gains[slot] = -((changes - 1) * _CHANGE_COST + repeats * _REPEAT_COST + (kinds - 1) * _NOVELTY_COST)
 
 
 @tight_kernel
 def _cost_folding(
-    uses: Uses, values: Longs, first_slot: Ints, order: Longs, distinct: Ints, seen: Longs, keys: Longs, gains: Costs, P
+    uses: Uses, values: Ints, first_slot: Ints, order: Longs, distinct: Ints, seen: Longs, keys: Longs, gains: Costs
 ) -> None:
     """Fold each shape's slots one by one while that pays, counting the templates and wrong guesses it adds."""
     for shape in range(len(first_slot) - 1):
         first = uses.first[shape]
         count = min(uses.first[shape + 1] - first, keys.shape[1])
-        folded, cost = 0, P[0]
+        folded, cost = 0, _TEMPLATE_COST
         for i in range(count):
             keys[folded, i] = 0
         for slot in order[first_slot[shape] : first_slot[shape + 1]]:
@@ -158,7 +160,7 @@ def _cost_folding(
                 elif seen[1, place] != key and key != previous:
                     misses += 1
                 seen[1, place] = keys[1 - folded, i] = previous = key
-            trial = templates * P[0] + misses * P[1]
+            trial = templates * _TEMPLATE_COST + misses * _MISS_COST
             gains[slot] += trial - cost
             if gains[slot] <= 0:
                 folded, cost = 1 - folded, trial

@@ -9,7 +9,7 @@ import numpy as np
 from logkiln_core.codec.decode import Decoded
 from logkiln_core.codec.table import Table
 from logkiln_core.codec.tokens import IS_WORD
-from logkiln_core.jit import Bytes, Flags, Ints, Longs, tight_kernel
+from logkiln_core.jit import Bytes, Flags, Ints, Longs, inner, tight_kernel
 from logkiln_core.memory import copy, search
 from logkiln_core.query.patterns import Patterns, legible
 from logkiln_core.query.scan import records_of
@@ -22,7 +22,7 @@ _BATCH_RECORDS = 32_768
 _FEW_RECORDS = 4096  # matching these costs less than looking for another word
 _MOST_CLAUSES, _MOST_WORDS = 3, 16
 _UNMATCHABLE = 0xFF
-_FOLD_TO_ASCII = ["\N{KELVIN SIGN}", "\N{LATIN SMALL LETTER LONG S}"]
+_FOLD_TO_ASCII = frozenset("\N{KELVIN SIGN}\N{LATIN SMALL LETTER LONG S}")
 _UNDERSCORE = ord("_")
 
 
@@ -52,9 +52,9 @@ def matching(segment: Segment, extents: list[Extent], patterns: Patterns) -> Int
 def _lower_case(segment: Segment) -> Bytes | None:
     """None if the text has one of the two letters beyond ASCII that match an ASCII letter when case is ignored."""
     text = segment.rows().text
-    if any(search(text, _bytes(letter), 0) < len(text) for letter in _FOLD_TO_ASCII):
+    if _rows_with(text, segment.rows(), _FOLD_TO_ASCII, False).any():
         return None
-    return text | ((text - np.uint8(ord("A")) < 26).view(np.uint8) << 5)
+    return text | np.uint8(0x20)  # letters go to lower case; digits and dots, all else that a word holds, stay
 
 
 def _bytes(text: str) -> Bytes:
@@ -104,7 +104,7 @@ def _mark_rows(text: Bytes, starts: Ints, word: Bytes, found: Flags) -> None:
         while starts[row + 1] <= at:
             row += 1
         found[row] = True
-        at = search(text, word, starts[row + 1] + 0)
+        at = search(text, word, starts[row + 1])
 
 
 @tight_kernel
@@ -126,7 +126,7 @@ def _keep_users(decoded: Decoded, rows: Flags, records: Ints) -> int:
     return count
 
 
-@tight_kernel
+@inner
 def _spoil_word(text: Bytes, at: int, stop: int, step: int) -> None:
     """Make the word beside a gap unmatchable, and the byte that bounds it: the gap may continue the word."""
     while at != stop:
@@ -142,7 +142,7 @@ def _write_own_text(rows: Table, templates: Longs, out: Bytes, starts: Longs) ->
     """Write each template as a line in which only what holds for all of its records can match."""
     for i in range(len(templates)):
         row, first = templates[i], starts[i]
-        end = copy(out, first, rows.text, rows.starts[row] + 0, rows.starts[row + 1] + 0)
+        end = copy(out, first, rows.text, rows.starts[row], rows.starts[row + 1])
         if end > first and out[end - 1] == NEWLINE:
             end -= 1
         elif not rows.closes[row]:

@@ -35,9 +35,10 @@ def compile_patterns(request: pb.GrepRequest) -> "Patterns":
 def legible(text: bytes) -> bytes:
     """The text with a control character in the place of each byte that RE2 would never match."""
     try:
-        return text if text.isascii() or text.decode() else text
+        text.decode()
     except UnicodeDecodeError:
         return _INVALID.sub("\x1a", text.decode(errors="surrogateescape")).encode()
+    return text
 
 
 class Patterns:

@@ -38,7 +38,7 @@ def quote(text: str) -> str:
 
 def tokens_of(pattern: str) -> list[str]:
     """Split a valid pattern. Quoted text becomes escaped characters."""
-    tokens = []
+    tokens: list[str] = []
     for token in _TOKEN.findall(pattern):
         tokens += map(quote, token[2:].removesuffix(r"\E")) if token.startswith(r"\Q") else [token]
     return tokens
