@@ -64,6 +64,31 @@ class LogKilnStub:
                 request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.TemplatesRequest.SerializeToString,
                 response_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.TemplatesResponse.FromString,
                 _registered_method=True)
+        self.Params = channel.unary_stream(
+                '/logkiln.v1.LogKiln/Params',
+                request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ParamsRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ParamsResponse.FromString,
+                _registered_method=True)
+        self.Diff = channel.unary_stream(
+                '/logkiln.v1.LogKiln/Diff',
+                request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.DiffRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.DiffResponse.FromString,
+                _registered_method=True)
+        self.Why = channel.unary_stream(
+                '/logkiln.v1.LogKiln/Why',
+                request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.WhyRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.WhyResponse.FromString,
+                _registered_method=True)
+        self.Share = channel.unary_stream(
+                '/logkiln.v1.LogKiln/Share',
+                request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ShareRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ShareResponse.FromString,
+                _registered_method=True)
+        self.Pseudonym = channel.unary_stream(
+                '/logkiln.v1.LogKiln/Pseudonym',
+                request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.PseudonymRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.PseudonymResponse.FromString,
+                _registered_method=True)
         self.Stats = channel.unary_stream(
                 '/logkiln.v1.LogKiln/Stats',
                 request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.StatsRequest.SerializeToString,
@@ -124,6 +149,42 @@ class LogKilnServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Params(self, request, context):
+        """The parameter table of a template, or a summary of its columns.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Diff(self, request, context):
+        """What is new, gone or changed between two logs, blind to timestamps, durations, temporary names and order.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Why(self, request, context):
+        """The lines that best explain a failed build. Answers with one message.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Share(self, request, context):
+        """Copies of logs that are fit to publish: the strict profile, names redacted, labels dropped, and pseudonyms that
+        agree with those of no other copy.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Pseudonym(self, request, context):
+        """What a user, host or address is called in the stored logs. Answers with one message.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Stats(self, request, context):
         """Adds up sizes. Answers with one message.
         """
@@ -170,6 +231,31 @@ def add_LogKilnServicer_to_server(servicer, server):
                     servicer.Templates,
                     request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.TemplatesRequest.FromString,
                     response_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.TemplatesResponse.SerializeToString,
+            ),
+            'Params': grpc.unary_stream_rpc_method_handler(
+                    servicer.Params,
+                    request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ParamsRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ParamsResponse.SerializeToString,
+            ),
+            'Diff': grpc.unary_stream_rpc_method_handler(
+                    servicer.Diff,
+                    request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.DiffRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.DiffResponse.SerializeToString,
+            ),
+            'Why': grpc.unary_stream_rpc_method_handler(
+                    servicer.Why,
+                    request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.WhyRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.WhyResponse.SerializeToString,
+            ),
+            'Share': grpc.unary_stream_rpc_method_handler(
+                    servicer.Share,
+                    request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ShareRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ShareResponse.SerializeToString,
+            ),
+            'Pseudonym': grpc.unary_stream_rpc_method_handler(
+                    servicer.Pseudonym,
+                    request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.PseudonymRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.PseudonymResponse.SerializeToString,
             ),
             'Stats': grpc.unary_stream_rpc_method_handler(
                     servicer.Stats,
@@ -344,6 +430,141 @@ class LogKiln:
             '/logkiln.v1.LogKiln/Templates',
             logkiln__proto_dot_v1_dot_logkiln__pb2.TemplatesRequest.SerializeToString,
             logkiln__proto_dot_v1_dot_logkiln__pb2.TemplatesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Params(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.LogKiln/Params',
+            logkiln__proto_dot_v1_dot_logkiln__pb2.ParamsRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_logkiln__pb2.ParamsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Diff(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.LogKiln/Diff',
+            logkiln__proto_dot_v1_dot_logkiln__pb2.DiffRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_logkiln__pb2.DiffResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Why(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.LogKiln/Why',
+            logkiln__proto_dot_v1_dot_logkiln__pb2.WhyRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_logkiln__pb2.WhyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Share(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.LogKiln/Share',
+            logkiln__proto_dot_v1_dot_logkiln__pb2.ShareRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_logkiln__pb2.ShareResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Pseudonym(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.LogKiln/Pseudonym',
+            logkiln__proto_dot_v1_dot_logkiln__pb2.PseudonymRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_logkiln__pb2.PseudonymResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -67,6 +67,18 @@ class LogKilnStub:
     """Finds the records that match a pattern, in name and line order."""
     Templates: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.TemplatesRequest, _logkiln_pb2.TemplatesResponse]
     """Counts the records of the selected logs by readable template."""
+    Params: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.ParamsRequest, _logkiln_pb2.ParamsResponse]
+    """The parameter table of a template, or a summary of its columns."""
+    Diff: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.DiffRequest, _logkiln_pb2.DiffResponse]
+    """What is new, gone or changed between two logs, blind to timestamps, durations, temporary names and order."""
+    Why: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.WhyRequest, _logkiln_pb2.WhyResponse]
+    """The lines that best explain a failed build. Answers with one message."""
+    Share: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.ShareRequest, _logkiln_pb2.ShareResponse]
+    """Copies of logs that are fit to publish: the strict profile, names redacted, labels dropped, and pseudonyms that
+    agree with those of no other copy.
+    """
+    Pseudonym: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.PseudonymRequest, _logkiln_pb2.PseudonymResponse]
+    """What a user, host or address is called in the stored logs. Answers with one message."""
     Stats: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.StatsRequest, _logkiln_pb2.StatsResponse]
     """Adds up sizes. Answers with one message."""
     Verify: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.VerifyRequest, _logkiln_pb2.VerifyResponse]
@@ -91,6 +103,18 @@ class LogKilnAsyncStub(LogKilnStub):
     """Finds the records that match a pattern, in name and line order."""
     Templates: _aio.UnaryStreamMultiCallable[_logkiln_pb2.TemplatesRequest, _logkiln_pb2.TemplatesResponse]  # type: ignore[assignment]
     """Counts the records of the selected logs by readable template."""
+    Params: _aio.UnaryStreamMultiCallable[_logkiln_pb2.ParamsRequest, _logkiln_pb2.ParamsResponse]  # type: ignore[assignment]
+    """The parameter table of a template, or a summary of its columns."""
+    Diff: _aio.UnaryStreamMultiCallable[_logkiln_pb2.DiffRequest, _logkiln_pb2.DiffResponse]  # type: ignore[assignment]
+    """What is new, gone or changed between two logs, blind to timestamps, durations, temporary names and order."""
+    Why: _aio.UnaryStreamMultiCallable[_logkiln_pb2.WhyRequest, _logkiln_pb2.WhyResponse]  # type: ignore[assignment]
+    """The lines that best explain a failed build. Answers with one message."""
+    Share: _aio.UnaryStreamMultiCallable[_logkiln_pb2.ShareRequest, _logkiln_pb2.ShareResponse]  # type: ignore[assignment]
+    """Copies of logs that are fit to publish: the strict profile, names redacted, labels dropped, and pseudonyms that
+    agree with those of no other copy.
+    """
+    Pseudonym: _aio.UnaryStreamMultiCallable[_logkiln_pb2.PseudonymRequest, _logkiln_pb2.PseudonymResponse]  # type: ignore[assignment]
+    """What a user, host or address is called in the stored logs. Answers with one message."""
     Stats: _aio.UnaryStreamMultiCallable[_logkiln_pb2.StatsRequest, _logkiln_pb2.StatsResponse]  # type: ignore[assignment]
     """Adds up sizes. Answers with one message."""
     Verify: _aio.UnaryStreamMultiCallable[_logkiln_pb2.VerifyRequest, _logkiln_pb2.VerifyResponse]  # type: ignore[assignment]
@@ -148,6 +172,48 @@ class LogKilnServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_logkiln_pb2.TemplatesResponse], _abc.AsyncIterator[_logkiln_pb2.TemplatesResponse]]:
         """Counts the records of the selected logs by readable template."""
+
+    @_abc_1.abstractmethod
+    def Params(
+        self,
+        request: _logkiln_pb2.ParamsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_logkiln_pb2.ParamsResponse], _abc.AsyncIterator[_logkiln_pb2.ParamsResponse]]:
+        """The parameter table of a template, or a summary of its columns."""
+
+    @_abc_1.abstractmethod
+    def Diff(
+        self,
+        request: _logkiln_pb2.DiffRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_logkiln_pb2.DiffResponse], _abc.AsyncIterator[_logkiln_pb2.DiffResponse]]:
+        """What is new, gone or changed between two logs, blind to timestamps, durations, temporary names and order."""
+
+    @_abc_1.abstractmethod
+    def Why(
+        self,
+        request: _logkiln_pb2.WhyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_logkiln_pb2.WhyResponse], _abc.AsyncIterator[_logkiln_pb2.WhyResponse]]:
+        """The lines that best explain a failed build. Answers with one message."""
+
+    @_abc_1.abstractmethod
+    def Share(
+        self,
+        request: _logkiln_pb2.ShareRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_logkiln_pb2.ShareResponse], _abc.AsyncIterator[_logkiln_pb2.ShareResponse]]:
+        """Copies of logs that are fit to publish: the strict profile, names redacted, labels dropped, and pseudonyms that
+        agree with those of no other copy.
+        """
+
+    @_abc_1.abstractmethod
+    def Pseudonym(
+        self,
+        request: _logkiln_pb2.PseudonymRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_logkiln_pb2.PseudonymResponse], _abc.AsyncIterator[_logkiln_pb2.PseudonymResponse]]:
+        """What a user, host or address is called in the stored logs. Answers with one message."""
 
     @_abc_1.abstractmethod
     def Stats(
