@@ -33,6 +33,7 @@ _CHANNEL_OPTIONS = {
     "grpc.use_local_subchannel_pool": 1,  # a new connection does not inherit another's back-off
     "grpc.enable_retries": 0,
 }
+_GATHER_SECONDS = 0.005  # how long a step waits for others to share its message
 _STATUS_NAMES = {status.value[0]: status.name for status in grpc.StatusCode}
 _Metadata = tuple[tuple[str, str], ...]
 
@@ -127,7 +128,7 @@ class _Push:
 
     def start(self, profile: Profile | None) -> None:
         rank = pb.Profile.ValueType(profile.rank if profile else 0)
-        self._outbox.put(pb.PushRequest(start=pb.PushRequest.Start(profile=rank)))
+        self._outbox.put(pb.PushStep(start=pb.PushStep.Start(profile=rank)))
         try:
             next(self._call, None)
         except grpc.RpcError as failure:
@@ -167,7 +168,8 @@ class _Push:
         ending: KilnError = UnavailableError("the server ended the push before it had stored every log")
         try:
             for response in self._call:
-                self._inbox.put(response.receipt)
+                for receipt in response.receipts:
+                    self._inbox.put(receipt)
         except grpc.RpcError as failure:
             ending = self._explain(failure)
         finally:
@@ -176,21 +178,22 @@ class _Push:
 
 
 class _Outbox:
-    """The steps that gRPC has yet to send, bounded by their size."""
+    """Gathers steps into messages, since sending a message costs more than storing a small log."""
 
     def __init__(self) -> None:
-        self._steps: list[pb.PushRequest] = []
+        self._steps: list[pb.PushStep] = []
         self._size = 0
         self._is_open = True
         self._changed = Condition()
 
-    def put(self, step: pb.PushRequest) -> bool:
+    def put(self, step: pb.PushStep) -> bool:
         """Waits for room. Returns False once the outbox is closed."""
         with self._changed:
             self._changed.wait_for(lambda: self._size < CHUNK_BYTES or not self._is_open)
             self._steps.append(step)
             self._size += len(step.chunk) or step.ByteSize()
-            self._changed.notify_all()
+            if len(self._steps) == 1 or self._size >= CHUNK_BYTES:
+                self._changed.notify_all()
             return self._is_open
 
     def close(self) -> None:
@@ -200,30 +203,31 @@ class _Outbox:
 
     def requests(self) -> Iterator[pb.PushRequest]:
         while steps := self._take():
-            yield from steps
+            yield pb.PushRequest(steps=steps)
 
-    def _take(self) -> list[pb.PushRequest]:
+    def _take(self) -> list[pb.PushStep]:
         with self._changed:
             self._changed.wait_for(lambda: self._steps or not self._is_open)
+            self._changed.wait_for(lambda: self._size >= CHUNK_BYTES or not self._is_open, _GATHER_SECONDS)
             steps, self._steps, self._size = self._steps, [], 0
             self._changed.notify_all()
             return steps
 
 
-def _steps(upload: Upload) -> Iterator[pb.PushRequest]:
+def _steps(upload: Upload) -> Iterator[pb.PushStep]:
     """If this raises KilnError, the server gives no receipt for the upload."""
     check_name(upload.name)
     check_labels(upload.labels)
-    begin = pb.PushRequest.Begin(name=upload.name, labels=upload.labels, time=upload.time, replace=upload.replace)
-    yield pb.PushRequest(begin=begin)
+    begin = pb.PushStep.Begin(name=upload.name, labels=upload.labels, time=upload.time, replace=upload.replace)
+    yield pb.PushStep(begin=begin)
     size, digest = 0, hashlib.sha256()
     try:
         for chunk in upload.chunks:
             size += len(chunk)
             digest.update(chunk)
             for start in range(0, len(chunk), CHUNK_BYTES):
-                yield pb.PushRequest(chunk=chunk[start : start + CHUNK_BYTES])
+                yield pb.PushStep(chunk=chunk[start : start + CHUNK_BYTES])
     except KilnError:
-        yield pb.PushRequest(abandon=pb.PushRequest.Abandon())
+        yield pb.PushStep(abandon=pb.PushStep.Abandon())
         raise
-    yield pb.PushRequest(end=pb.PushRequest.End(size=size, sha256=digest.digest()))
+    yield pb.PushStep(end=pb.PushStep.End(size=size, sha256=digest.digest()))

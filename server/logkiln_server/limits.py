@@ -14,6 +14,8 @@ BATCH_PAUSE_SECONDS = 0.02
 BATCH_WAIT_SECONDS = 0.5
 # Receipts that one call may leave unread before the server stops reading from it.
 UNREAD_RECEIPTS = 4 * BATCH_LOGS
+# Each is at most a sentence, so a message stays far below gRPC's limit.
+MESSAGE_RECEIPTS = 1000
 
 # Each process needs a segment's working memory. Two at least, so that one huge log does not hold up all others.
 WORKERS = max(2, min(4, os.cpu_count() or 1))

@@ -12,7 +12,7 @@ from logkiln.remote import Remote, Upload
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1.logkiln_pb2_grpc import LogKilnStub
 
-START = pb.PushRequest(start=pb.PushRequest.Start())
+START = pb.PushStep(start=pb.PushStep.Start())
 
 
 def connect(server):
@@ -56,12 +56,13 @@ def channel(server):
 
 @contextmanager
 def open_push(server):
-    """An accepted Push call, and a function that sends requests on it. Sending None ends the stream."""
+    """An accepted Push call, and a function that sends steps on it. Sending None ends the stream."""
     requests = queue.SimpleQueue()
 
     def send(*steps):
-        for step in steps:
-            requests.put(step)
+        requests.put(pb.PushRequest(steps=filter(None, steps)))
+        if None in steps:
+            requests.put(None)
 
     with channel(server) as connection:
         metadata = [("authorization", f"Bearer {server.token}")]
@@ -75,15 +76,15 @@ def open_push(server):
 
 
 def begin(name, **fields):
-    return pb.PushRequest(begin=pb.PushRequest.Begin(name=name, **fields))
+    return pb.PushStep(begin=pb.PushStep.Begin(name=name, **fields))
 
 
 def chunk(content):
-    return pb.PushRequest(chunk=content)
+    return pb.PushStep(chunk=content)
 
 
 def end(content):
-    return pb.PushRequest(end=pb.PushRequest.End(size=len(content), sha256=hashlib.sha256(content).digest()))
+    return pb.PushStep(end=pb.PushStep.End(size=len(content), sha256=hashlib.sha256(content).digest()))
 
 
 def build_log(lines, seed=0):

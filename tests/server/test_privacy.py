@@ -32,7 +32,7 @@ def test_nothing_unredacted_is_kept(server):
         wait_until(lambda: any(path.stat().st_size for path in spooled(server)))
         while_spooled = all_that_is_kept(server)
         send(end(content))
-        assert next(call).receipt.outcome == pb.Receipt.OUTCOME_STORED
+        assert next(call).receipts[0].outcome == pb.Receipt.OUTCOME_STORED
     push(server, {"leaky-utf-16": ("\ufeff" + LEAKY.decode()).encode("utf-16-le")})
 
     kept = all_that_is_kept(server)

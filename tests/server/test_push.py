@@ -142,9 +142,9 @@ def test_the_server_checks_what_any_client_sends(raw_server):
         send(begin("bare/../up"), chunk(b"x"), end(b"x"))
         send(begin("bare/label", labels={"a=b": "c"}), end(b""))
         send(begin("bare/altered"), chunk(b"x"), end(b"y"))
-        send(begin("bare/abandoned"), chunk(b"x"), pb.PushRequest(abandon={}))
+        send(begin("bare/abandoned"), chunk(b"x"), pb.PushStep(abandon={}))
         send(begin("bare/sound"), chunk(b"x"), end(b"x"), None)
-        receipts = [(r.receipt.number, r.receipt.outcome, r.receipt.code) for r in call]
+        receipts = [(r.number, r.outcome, r.code) for response in call for r in response.receipts]
     invalid = pb.Receipt.OUTCOME_REFUSED, grpc.StatusCode.INVALID_ARGUMENT.value[0]
     assert receipts == [(0, *invalid), (1, *invalid), (2, *invalid), (4, pb.Receipt.OUTCOME_STORED, 0)]
     assert names(raw_server, glob="bare/*") == ["bare/sound"]

@@ -223,6 +223,28 @@ Global___Filters: _TypeAlias = Filters  # noqa: Y015
 class PushRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    STEPS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___PushStep]:
+        """The next steps, grouped in any way. Small logs go much faster when many share a message."""
+
+    def __init__(
+        self,
+        *,
+        steps: _abc.Iterable[Global___PushStep] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PushRequest: _TypeAlias = PushRequest  # noqa: Y015
+
+@_typing.final
+class PushStep(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
     @_typing.final
     class Start(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
@@ -336,21 +358,21 @@ class PushRequest(_message.Message):
     chunk: _builtins.bytes
     """Any length under the message limit; 1 MiB works well."""
     @_builtins.property
-    def start(self) -> Global___PushRequest.Start: ...
+    def start(self) -> Global___PushStep.Start: ...
     @_builtins.property
-    def begin(self) -> Global___PushRequest.Begin: ...
+    def begin(self) -> Global___PushStep.Begin: ...
     @_builtins.property
-    def end(self) -> Global___PushRequest.End: ...
+    def end(self) -> Global___PushStep.End: ...
     @_builtins.property
-    def abandon(self) -> Global___PushRequest.Abandon: ...
+    def abandon(self) -> Global___PushStep.Abandon: ...
     def __init__(
         self,
         *,
-        start: Global___PushRequest.Start | None = ...,
-        begin: Global___PushRequest.Begin | None = ...,
+        start: Global___PushStep.Start | None = ...,
+        begin: Global___PushStep.Begin | None = ...,
         chunk: _builtins.bytes = ...,
-        end: Global___PushRequest.End | None = ...,
-        abandon: Global___PushRequest.Abandon | None = ...,
+        end: Global___PushStep.End | None = ...,
+        abandon: Global___PushStep.Abandon | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["abandon", b"abandon", "begin", b"begin", "chunk", b"chunk", "end", b"end", "start", b"start", "step", b"step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -360,7 +382,7 @@ class PushRequest(_message.Message):
     _WhichOneofArgType_step: _TypeAlias = _typing.Literal["step", b"step"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_step) -> _WhichOneofReturnType_step | None: ...
 
-Global___PushRequest: _TypeAlias = PushRequest  # noqa: Y015
+Global___PushStep: _TypeAlias = PushStep  # noqa: Y015
 
 @_typing.final
 class PushResponse(_message.Message):
@@ -385,24 +407,24 @@ class PushResponse(_message.Message):
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     ACCEPTED_FIELD_NUMBER: _builtins.int
-    RECEIPT_FIELD_NUMBER: _builtins.int
+    RECEIPTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def accepted(self) -> Global___PushResponse.Accepted: ...
+    def accepted(self) -> Global___PushResponse.Accepted:
+        """Set on the first message, and on no other."""
+
     @_builtins.property
-    def receipt(self) -> Global___Receipt: ...
+    def receipts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Receipt]: ...
     def __init__(
         self,
         *,
         accepted: Global___PushResponse.Accepted | None = ...,
-        receipt: Global___Receipt | None = ...,
+        receipts: _abc.Iterable[Global___Receipt] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "answer", b"answer", "receipt", b"receipt"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "answer", b"answer", "receipt", b"receipt"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "receipts", b"receipts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_answer: _TypeAlias = _typing.Literal["accepted", "receipt"]  # noqa: Y015
-    _WhichOneofArgType_answer: _TypeAlias = _typing.Literal["answer", b"answer"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType_answer) -> _WhichOneofReturnType_answer | None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PushResponse: _TypeAlias = PushResponse  # noqa: Y015
 

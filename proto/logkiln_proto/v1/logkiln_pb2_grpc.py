@@ -105,8 +105,8 @@ class LogKilnServicer:
     """Missing associated documentation comment in .proto file."""
 
     def Push(self, request_iterator, context):
-        """Stores logs. The client sends `start` and waits for `accepted`; then, for each log, `begin`, any number of
-        `chunk`s and `end`. It need not wait between logs. The server answers each log with one `receipt`, in
+        """Stores logs. The client sends the step `start` and waits for `accepted`; then, for each log, `begin`, any
+        number of `chunk`s and `end`. It need not wait between logs. The server answers each log with one receipt, in
         order, and sends a STORED receipt only once the log is on disk. A log whose `end` never arrives leaves
         nothing behind.
         """

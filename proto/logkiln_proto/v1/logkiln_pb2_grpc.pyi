@@ -52,8 +52,8 @@ class LogKilnStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> LogKilnAsyncStub: ...
     Push: _grpc.StreamStreamMultiCallable[_logkiln_pb2.PushRequest, _logkiln_pb2.PushResponse]
-    """Stores logs. The client sends `start` and waits for `accepted`; then, for each log, `begin`, any number of
-    `chunk`s and `end`. It need not wait between logs. The server answers each log with one `receipt`, in
+    """Stores logs. The client sends the step `start` and waits for `accepted`; then, for each log, `begin`, any
+    number of `chunk`s and `end`. It need not wait between logs. The server answers each log with one receipt, in
     order, and sends a STORED receipt only once the log is on disk. A log whose `end` never arrives leaves
     nothing behind.
     """
@@ -88,8 +88,8 @@ class LogKilnStub:
 class LogKilnAsyncStub(LogKilnStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Push: _aio.StreamStreamMultiCallable[_logkiln_pb2.PushRequest, _logkiln_pb2.PushResponse]  # type: ignore[assignment]
-    """Stores logs. The client sends `start` and waits for `accepted`; then, for each log, `begin`, any number of
-    `chunk`s and `end`. It need not wait between logs. The server answers each log with one `receipt`, in
+    """Stores logs. The client sends the step `start` and waits for `accepted`; then, for each log, `begin`, any
+    number of `chunk`s and `end`. It need not wait between logs. The server answers each log with one receipt, in
     order, and sends a STORED receipt only once the log is on disk. A log whose `end` never arrives leaves
     nothing behind.
     """
@@ -127,8 +127,8 @@ class LogKilnServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_logkiln_pb2.PushRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_logkiln_pb2.PushResponse], _abc.AsyncIterator[_logkiln_pb2.PushResponse]]:
-        """Stores logs. The client sends `start` and waits for `accepted`; then, for each log, `begin`, any number of
-        `chunk`s and `end`. It need not wait between logs. The server answers each log with one `receipt`, in
+        """Stores logs. The client sends the step `start` and waits for `accepted`; then, for each log, `begin`, any
+        number of `chunk`s and `end`. It need not wait between logs. The server answers each log with one receipt, in
         order, and sends a STORED receipt only once the log is on disk. A log whose `end` never arrives leaves
         nothing behind.
         """

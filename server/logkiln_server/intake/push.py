@@ -16,31 +16,46 @@ from logkiln_server.intake.batcher import Batcher
 from logkiln_server.intake.spool import Spool
 from logkiln_server.store.arrival import Arrival, Outcome
 
-Requests = AsyncIterator[pb.PushRequest]
+Steps = AsyncIterator[pb.PushStep]
+Send = Callable[[pb.PushResponse], Awaitable[None]]
 # Each log's number and outcome; then None, or the error that ends the call.
 Answers = asyncio.Queue[tuple[int, asyncio.Future[Outcome] | KilnError] | KilnError | None]
 
 
-async def push(
-    batcher: Batcher, least: Profile, requests: Requests, send: Callable[[pb.PushResponse], Awaitable[None]]
-) -> None:
-    requests = aiter(requests)
-    profile = _settle(await anext(requests, pb.PushRequest()), least)
+async def push(batcher: Batcher, least: Profile, requests: AsyncIterator[pb.PushRequest], send: Send) -> None:
+    steps = (step async for request in requests for step in request.steps)
+    profile = _settle(await anext(steps, pb.PushStep()), least)
     await send(pb.PushResponse(accepted=pb.PushResponse.Accepted(profile=profile)))
     answers: Answers = asyncio.Queue(limits.UNREAD_RECEIPTS)
-    receiving = asyncio.create_task(_receive_all(batcher, profile, requests, answers))
+    receiving = asyncio.create_task(_receive_all(batcher, profile, steps, answers))
     try:
-        while answer := await answers.get():
-            if isinstance(answer, KilnError):
-                raise answer
-            number, outcome = answer
-            receipt = _receipt(number, outcome if isinstance(outcome, KilnError) else await asyncio.shield(outcome))
-            await send(pb.PushResponse(receipt=receipt))
+        await _send_receipts(answers, send)
     finally:
         receiving.cancel()
 
 
-def _settle(first: pb.PushRequest, least: Profile) -> pb.Profile.ValueType:
+async def _send_receipts(answers: Answers, send: Send) -> None:
+    """Those that are ready share a message. None waits for another."""
+    ready: list[pb.Receipt] = []
+
+    async def flush() -> None:
+        if ready:
+            await send(pb.PushResponse(receipts=ready))
+            ready.clear()
+
+    while isinstance(answer := await answers.get(), tuple):
+        number, outcome = answer
+        if isinstance(outcome, asyncio.Future) and not outcome.done():
+            await flush()
+        ready.append(_receipt(number, outcome if isinstance(outcome, KilnError) else await asyncio.shield(outcome)))
+        if answers.empty() or len(ready) >= limits.MESSAGE_RECEIPTS:
+            await flush()
+    await flush()
+    if answer:
+        raise answer
+
+
+def _settle(first: pb.PushStep, least: Profile) -> pb.Profile.ValueType:
     if not first.HasField("start"):
         raise InvalidError("a push must open with `start`")
     rank = first.start.profile or least.rank
@@ -51,13 +66,13 @@ def _settle(first: pb.PushRequest, least: Profile) -> pb.Profile.ValueType:
     return pb.Profile.ValueType(rank)
 
 
-async def _receive_all(batcher: Batcher, profile: pb.Profile.ValueType, requests: Requests, answers: Answers) -> None:
+async def _receive_all(batcher: Batcher, profile: pb.Profile.ValueType, steps: Steps, answers: Answers) -> None:
     try:
         number = 0
-        async for request in requests:
-            if not request.HasField("begin"):
+        async for step in steps:
+            if not step.HasField("begin"):
                 raise InvalidError("a log must open with `begin`")
-            if outcome := await _receive(batcher, profile, request.begin, requests):
+            if outcome := await _receive(batcher, profile, step.begin, steps):
                 await answers.put((number, outcome))
             number += 1
     except Exception as failure:
@@ -67,28 +82,28 @@ async def _receive_all(batcher: Batcher, profile: pb.Profile.ValueType, requests
 
 
 async def _receive(
-    batcher: Batcher, profile: pb.Profile.ValueType, begin: pb.PushRequest.Begin, requests: Requests
+    batcher: Batcher, profile: pb.Profile.ValueType, begin: pb.PushStep.Begin, steps: Steps
 ) -> asyncio.Future[Outcome] | KilnError | None:
     """Take one log. It has no outcome if it is abandoned or if the stream ends, as a killed client's may seem to."""
     refusal = _refusal(begin)
     content, digest = Spool(batcher.spool_folder), hashlib.sha256()
     submitted = None
     try:
-        while (request := await anext(requests, None)) and request.HasField("chunk"):
+        while (step := await anext(steps, None)) and step.HasField("chunk"):
             if not refusal:
-                digest.update(chunk := request.chunk)
+                digest.update(chunk := step.chunk)
                 try:
                     await content.append(chunk)
                 except OSError as failure:
                     refusal = explain(failure)
                     content.discard()
-        if request is None or request.HasField("abandon"):
+        if step is None or step.HasField("abandon"):
             return None
-        if not request.HasField("end"):
+        if not step.HasField("end"):
             raise InvalidError("a log must close with `end` or `abandon`")
         if refusal:
             return refusal
-        if (request.end.size, request.end.sha256) != (content.size, digest.digest()):
+        if (step.end.size, step.end.sha256) != (content.size, digest.digest()):
             return InvalidError("the log's length or SHA-256 differs from what its `end` states")
         submitted = await batcher.submit(Arrival.of(begin, profile, digest.digest()), content)
         return submitted
@@ -97,7 +112,7 @@ async def _receive(
             content.discard()
 
 
-def _refusal(begin: pb.PushRequest.Begin) -> KilnError | None:
+def _refusal(begin: pb.PushStep.Begin) -> KilnError | None:
     try:
         check_name(begin.name)
         check_labels(begin.labels)

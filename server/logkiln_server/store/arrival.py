@@ -19,7 +19,7 @@ class Arrival(NamedTuple):
     replace: bool
 
     @classmethod
-    def of(cls, begin: pb.PushRequest.Begin, profile: pb.Profile.ValueType, digest: bytes) -> Self:
+    def of(cls, begin: pb.PushStep.Begin, profile: pb.Profile.ValueType, digest: bytes) -> Self:
         when = begin.time if begin.HasField("time") else int(time.time())
         return cls(pb.Log(name=begin.name, labels=begin.labels, time=when, profile=profile), digest, begin.replace)
 
