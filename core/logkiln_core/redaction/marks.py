@@ -4,7 +4,7 @@ import hashlib
 import ipaddress
 import re
 
-IDENTITY_KINDS = frozenset({"dir", "email", "host", "id", "ip", "mac", "name", "tmp", "user"})
+IDENTITY_KINDS = frozenset({"dir", "email", "host", "ip", "mac", "name", "tmp", "user"})
 SECRET_KIND = r"[a-z][a-z0-9-]{0,31}"
 LONGEST_MARK = len("[redacted-]") + 32
 
@@ -16,15 +16,29 @@ def kind_of(mark: re.Match[bytes]) -> str:
     return (mark["secret"] or mark["identity"]).decode()
 
 
+def kinds_for(value: bytes) -> list[str]:
+    """The kinds of identity that a value could be."""
+    if re.fullmatch(rb"(?i)[0-9a-f]{2}(?:[:-][0-9a-f]{2}){5}|[0-9a-f]{4}(?:\.[0-9a-f]{4}){2}", value):
+        return ["mac"]
+    if re.fullmatch(rb"(?i)\d+(?:\.\d+){3}|[0-9a-f]*:[0-9a-f:.]+", value):
+        return ["ip"]
+    if b"@" in value:
+        return ["email"]
+    if b"/" in value or b"\\" in value:
+        return ["dir"]
+    return ["name", "user"] if b" " in value else ["user", "host"]
+
+
 def inside_mark(text: bytes, start: int, end: int) -> bool:
     opening = text.rfind(b"[", max(0, start - LONGEST_MARK), start + 1)
     return opening >= 0 and (mark := MARK.match(text, opening)) is not None and end <= mark.end()
 
 
 class Marker:
-    """Makes marks under one key."""
+    """Makes marks under one key. One that `renews` also replaces the pseudonyms that a text already has."""
 
-    def __init__(self, key: bytes) -> None:
+    def __init__(self, key: bytes, *, renews: bool = False) -> None:
+        self.renews = renews
         self._key = hashlib.blake2s(key).digest()
 
     def __call__(self, kind: str, value: bytes) -> bytes:
@@ -33,8 +47,13 @@ class Marker:
         digest = hashlib.blake2s(_canonical(kind, value), key=self._key, digest_size=6)
         return f"[{kind}-{digest.hexdigest()}]".encode()
 
-    def renew(self, mark: re.Match[bytes]) -> bytes:
-        return self(kind_of(mark), mark[0])
+    def renewed(self, text: bytes) -> bytes:
+        """No offset changes."""
+        return (
+            MARK.sub(lambda mark: self(kind_of(mark), mark[0]) if mark["identity"] else mark[0], text)
+            if self.renews
+            else text
+        )
 
 
 def _canonical(kind: str, value: bytes) -> bytes:

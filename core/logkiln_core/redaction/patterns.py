@@ -26,19 +26,33 @@ def compiled(pattern: str) -> Any:
     return re2.compile(pattern.encode(), _options(captures=True))
 
 
-def any_of(patterns: Iterable[str]) -> Any:
-    return re2.compile("|".join(f"(?:{pattern})" for pattern in patterns).encode(), _options(captures=False))
+def uncached(pattern: bytes, *, longest: bool = False) -> Any:
+    """For a pattern that holds a secret, which the cache of `re2.compile` would keep alive after its log."""
+    return re2._Regexp(pattern, _options(captures=False, longest=longest))
 
 
 def any_literal(literals: Iterable[bytes]) -> Any:
-    # Not `re2.compile`, whose cache would keep the secrets of one log alive during the next ones.
-    return re2._Regexp(b"|".join(map(re2.escape, sorted(literals))), _options(captures=False, longest=True))
+    return uncached(b"|".join(map(re2.escape, sorted(literals))), longest=True)
 
 
-def which_of(patterns: Iterable[str]) -> Any:
+def which_of(patterns: Iterable[str], *, whole: bool = False) -> Any:
     """Its `Match(text)` lists the numbers of the patterns that occur, in one pass."""
-    found = re2.Set.SearchSet(_options(captures=False))
+    found = (re2.Set.FullMatchSet if whole else re2.Set.SearchSet)(_options(captures=False))
     for pattern in patterns:
         found.Add(pattern.encode())
     found.Compile()
     return found
+
+
+def holds(pattern: str, text: bytes) -> bool:
+    return _test(pattern, False)(text) is not None
+
+
+def is_all(pattern: str, text: bytes) -> bool:
+    return _test(pattern, True)(text) is not None
+
+
+@lru_cache(maxsize=1024)
+def _test(pattern: str, whole: bool) -> Any:
+    """A set of one pattern answers several times sooner than a search, which builds a match object."""
+    return which_of([pattern], whole=whole).Match

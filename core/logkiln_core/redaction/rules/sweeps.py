@@ -1,0 +1,269 @@
+"""Rules for what may stand on every line of a log: home folders, temporary names and, when strict, paths and hosts.
+
+A sweep splits a block at its pattern and maps the pieces through a table, so Python runs once for each distinct
+value and not for each occurrence. The patterns are the standard library's, which can do that and can look behind;
+each begins with a literal or at the start of a word, and its repeats are bounded, so time stays linear.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+from logkiln_core.profiles import Profile
+from logkiln_core.redaction.marks import MARK, Marker
+from logkiln_core.redaction.patterns import holds, is_all
+from logkiln_core.redaction.rules.vocabulary import PUBLIC_HOSTS
+from logkiln_core.redaction.rules.words import FILE_ENDING, UUID, is_common, is_stock_account, oddness
+from logkiln_core.redaction.settings import Settings
+from logkiln_core.redaction.view import COLOUR
+
+_TABLE_ENTRIES = 50_000
+
+
+class Sweep(NamedTuple):
+    """`pick` gives the span to hide within the second of the pattern's two groups. Examples are written as for a `Rule`."""
+
+    kind: str
+    cues: str
+    pattern: str
+    pick: Callable[[bytes], tuple[int, int] | None]
+    match: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    teaches: bool = False  # what it hides is removed from the rest of the log too
+
+
+class Table(dict[bytes, bytes]):
+    """What one sweep makes of each value in one log."""
+
+    def __init__(self, sweep: Sweep, marker: Marker, allows: Callable[[str, bytes], bool]) -> None:
+        self.sweep, self._marker, self._allows = sweep, marker, allows
+
+    def __missing__(self, value: bytes) -> bytes:
+        if len(self) > _TABLE_ENTRIES:
+            self.clear()
+        plain = _compiled(COLOUR.decode()).sub(b"", value) if b"\x1b" in value else value
+        result = value
+        if span := self.sweep.pick(plain):
+            hidden = plain[slice(*span)]
+            if not self._allows(self.sweep.kind, hidden) and not MARK.fullmatch(hidden):
+                result = plain[: span[0]] + self._marker(self.sweep.kind, hidden) + plain[span[1] :]
+        self[value] = result
+        return result
+
+    def changed_in(self, text: bytes) -> list[bytes]:
+        found = dict.fromkeys(_compiled(self.sweep.pattern).findall(text))
+        return [value for _, value in found if self[value] != value]
+
+    def apply(self, text: bytes) -> bytes:
+        parts = _compiled(self.sweep.pattern).split(text)
+        parts[2::3] = map(self.__getitem__, parts[2::3])
+        return b"".join(parts)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[bytes]:
+    return re.compile(pattern.encode())
+
+
+def _account(name: bytes) -> tuple[int, int] | None:
+    stock = is_stock_account(name) or holds(rf"{FILE_ENDING}$|^\d+$|^task_\d+$", name)
+    return None if stock else (0, len(name))
+
+
+# The random part of a name, as mktemp, Python, GCC, Java and others make it.
+_TEMPORARY = re.compile(
+    rb"(?:pip-[a-z-]+-|\.?tmp|build-env-|build-via-sdist-|easy_install-)(?P<a>[a-z0-9_]{8}|[A-Za-z0-9_]{6})(?![a-z0-9])"
+    rb"|pip-(?P<b>\w{6,8})-[a-z]+$|cc(?P<c>[A-Za-z0-9]{6})\.|(?:rpm-)?tmp\.(?P<d>[A-Za-z0-9]{6,10})$"
+    rb"|.*?(?P<e>%s|[0-9a-f]{12,}|\d{6,})" % UUID.encode()
+)
+_PIECE = re.compile(rb"[A-Za-z0-9_]{6,}")
+
+
+def _random_part(name: bytes) -> tuple[int, int] | None:
+    if (found := _TEMPORARY.match(name)) and not is_common(found[found.lastindex or 0]):
+        return found.span(found.lastindex or 0)
+    for piece in reversed(list(_PIECE.finditer(name))):
+        if oddness(piece[0]) >= 0.55 and not is_all(r"[a-z_]+\d*|x86_64|[A-Z_]+", piece[0]):
+            return piece.span()
+    return None
+
+
+def _whole(value: bytes) -> tuple[int, int]:
+    return 0, len(value)
+
+
+_SYSTEM = (
+    r"/(?:usr|s?bin|lib\w{0,3}|etc|proc|sys|dev|boot|System|Library|Applications|nix/store|opt/(?:homebrew|hostedtoolcache)"
+    r"|var/(?:cache|log|lib/(?:apt|dpkg|rpm)))|[A-Za-z]:/(?i:windows|program files(?: \(x86\))?)"
+)
+_ROOT = re.compile(
+    rb"(?:[A-Za-z]:)?[/\\]+(?:(?:mnt/[a-z]/)?(?:home|Users)[/\\]+[^/\\]+(?:[/\\]+|$)|(?:tmp|opt|var|srv|mnt|root|run)(?:[/\\]+|$))?"
+)
+_FILE = re.compile(rb"[/\\]+[^/\\]+\.[A-Za-z]\w{0,11}$|(?<=bin)/[^/]+$|[/\\]+$")
+
+
+def _folders(allowed: tuple[str, ...], path: bytes) -> tuple[int, int] | None:
+    plain = re.sub(rb"[/\\]+", b"/", path) + b"/"
+    if holds(rf"^(?:{_SYSTEM})/", plain) or plain.startswith(
+        tuple(f"{p}/".replace("\\", "/").encode() for p in allowed)
+    ):
+        return None
+    start = root.end() if (root := _ROOT.match(path)) else 0
+    end = file.start() if (file := _FILE.search(path)) else len(path)
+    return (start, end) if start < end and plain.count(b"/") > 2 - (b":" in plain) else None
+
+
+def _foreign(host: bytes) -> tuple[int, int] | None:
+    labels = host.lower().split(b".")
+    public = any(b".".join(labels[at:]) in PUBLIC_HOSTS for at in range(len(labels)))
+    return None if public or is_all(r"127\.[\d.]+|0\.0\.0\.0", host) else (0, len(host))
+
+
+def _foreign_domain(host: bytes) -> tuple[int, int] | None:
+    package = holds(r"^(?:java|javax|org|com|io|net|sun|jdk|scala|System|Microsoft|self)\.|\.[A-Z]", host)
+    return None if package else _foreign(host)
+
+
+_CHARACTER = r"[\w\x80-\xe1\xe3-\xff]"  # \xe2 begins quotation marks and dashes
+_ACCOUNT = rf"{_CHARACTER}{{1,64}}+(?:(?:[.~@'-]|(?:{COLOUR.decode()}){{1,4}})(?!s\b){_CHARACTER}{{1,64}}+){{0,8}}+"
+_FULL_NAME = rf"{_ACCOUNT}(?:(?:(?: |%20|\\ )(?:[A-Z\xc3-\xdf]|van |de ){_CHARACTER}{{0,32}}\.?){{1,3}}(?=[\\/\"']|%5C|%2F|\r?$)| [a-z]{{2,32}}(?=\\\w))?"
+_SLASH = r"(?:\\{0,4}/|\\{1,8}|%(?:25)?(?:2[Ff]|5[Cc]))"
+_SEGMENT = r"(?:[\w.@+~%=\x80-\xe1\xe3-\xff-]|\[[a-z][a-z0-9-]{8,40}\])"
+_TLD = "com|org|net|io|dev|edu|gov|mil|biz|cloud|tech|xyz|ai|co|eu|uk|de|fr|nl|ch|cn|jp|ru|br|au|ca|us|se|test|example"
+
+
+def _at_root(word: str) -> str:
+    """The word as the first folder of a path, and not as part of a URL or of a relative path."""
+    leads = (
+        r"[^\w.]/",
+        r"-[A-Za-z]/",
+        r"[\d\[][mK]/",
+        r"\\[nrt]/",
+        r"/[a-z]/",
+        r"/(?:var|usr|mnt|nfs)/",
+        "/export/",
+        r"[^\w]\\/",
+    )
+    escaped = (
+        r"(?:%2[Ff]|%3[AaDd]|%2[02])%2[Ff]",
+        r"[^\w]%2[Ff]",
+        r"[:$]\\",
+        r":\\\\",
+        r":\\\\\\\\",
+        r"%3[Aa]%5[Cc]",
+        r":%5[Cc]",
+    )
+    behind = "|".join(f"(?<={lead}{word})" for lead in (*leads, *escaped, "^/", r"^\\"))
+    return f"{word}(?:{behind}){_SLASH}"
+
+
+_STANDARD = [
+    Sweep(
+        "user",
+        r"/home[/\\] %2fhome%",
+        rf"({_at_root('home')})({_ACCOUNT})",
+        _account,
+        match=('File "/home/«pdoe»/src/setup.py"', "-I/home/«al»/include", "file%3A%2F%2F%2Fhome%2F«pdoe»%2Fa.html"),
+        keep=("/home/runner/work/app", "https://docs.example.com/home/guide/index.html", "src/home/views/a.js"),
+        teaches=True,
+    ),
+    Sweep(
+        "user",
+        r"/users[/\\] \\users\\ %(?:2f|5c)users%",
+        rf"(?m)({_at_root('Users')})({_FULL_NAME})",
+        _account,
+        match=(r"C:\Users\«Pat Doe»\vcpkg", r'"C:\\Users\\«pdoe»\\source"', "/mnt/c/Users/«pdoe»/src", "/Users/«pdoe»"),
+        keep=(r"C:\Users\Public\Documents", "https://example.com/scim/Users/schema"),
+        teaches=True,
+    ),
+    Sweep(
+        "user",
+        r":[/\\]+users[/\\] documents\sand\ssettings wsl[$.]",
+        rf"(?mi)((?::[/\\]{{1,4}}(?:users|documents and settings)|wsl(?:\$|\.localhost)[/\\]{{1,4}}[\w.-]{{1,32}}[/\\]{{1,4}}home)[/\\]{{1,4}})(?-i:({_FULL_NAME}))",
+        _account,
+        match=(r"c:\users\«pdoe»\appdata", r"\\wsl$\Ubuntu\home\«pdoe»\src"),
+        keep=(r"c:\users\runneradmin\appdata",),
+        teaches=True,
+    ),
+    Sweep(
+        "tmp",
+        "/var/folders/",
+        r"(/var/folders/)(\w\w/[\w+-]{20,64})",
+        _whole,
+        match=("/var/folders/«zz/<l30>»/T/out.o",),
+        keep=("/var/folders/",),
+    ),
+    Sweep(
+        "tmp",
+        "/tmp/",
+        r"(/tmp/)([\w.-]{6,128}+)(?!\[)",
+        _random_part,
+        match=("/tmp/pip-wheel-«68ui2lyu»/a.whl", "/tmp/cc«Xq3b9Z».o", "/var/tmp/rpm-tmp.«a8Kq2Z»"),
+        keep=("/tmp/build/output.log", "/tmp/requirements.txt"),
+    ),
+    Sweep(
+        "tmp",
+        r"[/\\_]temp[/\\] \\tmp\\ /t/",
+        r"((?:emp(?<=[/\\_][Tt]emp)|EMP(?<=[/\\]TEMP)|/T|\\tmp)[/\\]{1,4})([\w.-]{6,128}+)(?!\[)",
+        _random_part,
+        match=(r"C:\Windows\Temp\tmp«k2x9_q1z»\a.c", "/work/_temp/«<h8>-<h4>-<h4>-<h4>-<h12>».sh"),
+        keep=(r"C:\Temp\installer.log",),
+    ),
+    Sweep(
+        "tmp",
+        r"pip-[a-z-]+-\w{8} tmp[a-z0-9_]{8}",
+        r"([/\\])(pip-[a-z-]{3,24}-[a-z0-9_]{8}|\.?tmp[a-z0-9_]{8})(?![\w\[-])",
+        lambda name: None if is_all(r"[a-z_.-]+", name) and oddness(name[-8:]) < 0.3 else _random_part(name),
+        match=("/work/pip-build-env-«x1k9_q2z»/overlay",),
+        keep=("/src/pip-tools-examples/setup.py",),
+    ),
+]
+_STRICT_HOSTS = [
+    Sweep(
+        "host",
+        "://",
+        r"(://(?<!file://)(?:[^\s/@\"']{1,256}@)?+)([\w-]{1,63}+(?:\.[\w-]{1,63}+){0,16})",
+        _foreign,
+        match=("GET https://«files.example.com»/a.tgz",),
+        keep=("https://github.com/example/",),
+        teaches=True,
+    ),
+    Sweep(
+        "host",
+        rf"\.(?:{_TLD})\W",
+        rf"()(?<![\w.-])((?:[A-Za-z0-9][\w-]{{0,62}}+\.){{1,16}}(?:{_TLD}))(?![\w(-]|\.\w)",
+        _foreign_domain,
+        match=("Resolving «files.example.com»... done", "git@«git.example.org»:tools/core.git"),
+        keep=("import java.io", "git@github.com:example/core.git"),
+    ),
+]
+
+
+def sweeps(profile: Profile, settings: Settings) -> list[Sweep]:
+    """In the order in which they apply."""
+    if profile is Profile.SECRETS:
+        return []
+    chosen = [*map(_prefix_sweep, sorted(settings.path_prefixes, key=len, reverse=True)), *_STANDARD]
+    return [*chosen, *_STRICT_HOSTS, _folder_sweep(settings.allow_paths)] if profile is Profile.STRICT else chosen
+
+
+def _prefix_sweep(prefix: str) -> Sweep:
+    drive, *folders = map(re.escape, re.split(r"[/\\]+", prefix))
+    body = _SLASH.join(folders)
+    pattern = rf"{'(?i)' * bool(drive)}({drive}{_SLASH})({body})(?![\w-]|\.\w)"
+    return Sweep("dir", folders[-1].replace("\\ ", r"\s"), pattern, _whole)
+
+
+def _folder_sweep(allowed: tuple[str, ...]) -> Sweep:
+    start = r"(?:(?<![\w./\\~\]<*$})%-])|(?<=-[A-Z])|(?<=file://)|(?<=[\d\[][mK])|(?<=\\n))"
+    unix = rf"(?:/(?:{_SEGMENT}{{1,255}}+(?: [A-Z]\w{{1,32}}(?=/))?)(?<![.=])|/{_SEGMENT}{{1,255}}(?<![.=])){{1,64}}"
+    windows = rf"[A-Za-z]:(?:[/\\]{{1,4}}{_SEGMENT}{{1,255}}+(?:(?: [\w().-]{{1,32}}){{1,4}}(?=\\))?){{1,64}}"
+    return Sweep(
+        "dir",
+        r"/ \\",
+        rf"(){start}({unix}|{windows})",
+        partial(_folders, allowed),
+        match=("cc -I/srv/«acme/rocket/include» /«work/rocket»/main.c", r"D:\«acme\rocket»\main.obj"),
+        keep=("/usr/include/stdio.h", "src/rocket/main.c", "https://github.com/example/rocket/"),
+    )

@@ -1,0 +1,102 @@
+"""The first pass: find what the rules describe, and learn it."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+
+from logkiln_core.limits import KIB
+from logkiln_core.redaction.blocks import Block, Scanned
+from logkiln_core.redaction.learned import Learned
+from logkiln_core.redaction.marks import IDENTITY_KINDS, MARK
+from logkiln_core.redaction.rulebook import Rulebook, Span
+from logkiln_core.redaction.rules.sweeps import Table
+from logkiln_core.redaction.sequels import Sequel, key_lines_before, sequel_to
+from logkiln_core.redaction.view import Find, View, record_end, record_start, skip_prefix
+
+# Most stretches of a log hold no cue, and cost one call.
+_STRETCH = 4 * KIB
+# A record longer than this is examined in windows that overlap by half, which keeps time linear.
+_WINDOW = 16 * KIB
+_LEAD = KIB
+_WORD_END = re.compile(rb"[\s\"'<>&,;]")
+
+
+class Scanner:
+    """Reads the blocks of one log, in order."""
+
+    def __init__(self, book: Rulebook, learned: Learned, tables: list[Table]) -> None:
+        self._book, self._learned, self._tables = book, learned, tables
+        self._sequel: Sequel | None = None
+
+    def scan(self, block: Block) -> Scanned:
+        view = View(block.text + block.ahead)
+        wanted: set[int] = set()
+        finds = list(self._finds(view.text, wanted))
+        if block.ahead:  # the next block sees those at the far end whole, and has no use for this context
+            finds = [find for find in finds if find.end < len(view.text) or find.start < len(block.text)]
+            self._sequel = None
+        for find in finds:
+            if not MARK.search(value := view.text[find.start : find.end]):
+                self._learned.learn(value, find.kind, view.text)
+        sweeps = frozenset(number for number in wanted if self._learn_from(self._tables[number], view.text))
+        return Scanned(block.text, view.locate(finds), sweeps, block.last)
+
+    def _learn_from(self, table: Table, text: bytes) -> bool:
+        if not table.sweep.teaches:
+            return True
+        values = table.changed_in(text)
+        for value in values:
+            self._learned.learn(value, table.sweep.kind, text)
+        return bool(values)
+
+    def _finds(self, text: bytes, sweeps: set[int]) -> Iterator[Find]:
+        start = done = 0
+        while start < len(text):
+            stop = text.find(b"\n", start + _STRETCH, start + 2 * _STRETCH) + 1
+            stretch = text[start : stop or start + 2 * _STRETCH + _LEAD]
+            cued, wanted = self._book.survey(stretch)
+            sweeps.update(wanted)
+            stop = min(stop or start + 2 * _STRETCH, len(text))
+            lines = self._cued_lines(stretch, start) if cued else ()
+            for first, last in (*lines, (stop, stop)):
+                while (at := done if self._sequel else max(done, first)) < min(last, stop):
+                    finds, done = self._examine(text, at)
+                    yield from finds
+            start = stop
+
+    def _cued_lines(self, stretch: bytes, offset: int) -> Iterator[tuple[int, int]]:
+        lines = stretch.splitlines(keepends=True)
+        starts = list(accumulate(map(len, lines), initial=offset))
+        return ((starts[number], starts[number + 1]) for number in self._book.cued_lines(lines))
+
+    def _examine(self, text: bytes, at: int) -> tuple[list[Find], int]:
+        """The finds in the record around an offset, and where to go on."""
+        start, end = record_start(text, at, max(0, at - _LEAD)), record_end(text, at, at + _WINDOW)
+        whole = end < at + _WINDOW
+        start = skip_prefix(text, start, end)
+        record = text[start:end]
+        if not record.strip():
+            return [], end + 1
+        spans, leads_on = self._book.examine(record)
+        earlier: list[Span] = []
+        if self._sequel:
+            more, self._sequel = self._sequel(record, text[end : end + 200])
+            spans = spans + more
+        elif leads_on:
+            earlier = key_lines_before(text, start, record)
+        if not self._sequel and (leads_on or spans):
+            self._sequel = sequel_to(record, spans, self._book.examine)
+        finds = [Find(*span) for span in earlier]
+        for first, last, kind in spans:
+            if not whole and last == len(record):
+                if first > _WINDOW // 2 + _LEAD:
+                    continue  # the next window has all of it
+                last = _end_of_word(text, end) - start
+            finds.append(Find(start + first, start + last, kind, record[first:last] * (kind in IDENTITY_KINDS)))
+        if not whole:
+            self._sequel = None
+        return finds, end + 1 if whole else max(at + _WINDOW // 2, *(find.end for find in finds), 0)
+
+
+def _end_of_word(text: bytes, at: int) -> int:
+    return found.start() if (found := _WORD_END.search(text, at)) else len(text)

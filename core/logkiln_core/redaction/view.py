@@ -1,0 +1,81 @@
+"""A log's text as the rules read it: without colour codes, and in records that have lost their timestamps."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+STAMP = rb"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d"
+COLOUR = rb"\x1b(?:\[[0-9;:?]{0,32}[A-Za-z]|\(B)"
+
+_COLOURS = re.compile(b"(%s)" % COLOUR)
+_LOST_NEWLINE = re.compile(rb" (?=\[?%s)" % STAMP)
+_TIME = rb"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+_PREFIX = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:(?:\[(?:\w+ )?%s\]|%s|\[ *[\d.]+s?\]|#\d+ \d+\.\d+)(?: |$))?" % (_TIME, _TIME)
+)
+_RECORD_END = re.compile(rb"[\r\n]")
+_RUN_ON_SAMPLE = 1 << 16
+
+
+class Find(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    value: bytes = b""  # what an identity's pseudonym is made from
+
+
+class View:
+    """`text` is what to search, and `locate` turns its offsets into those of the original."""
+
+    def __init__(self, original: bytes) -> None:
+        self._parts = _COLOURS.split(original) if b"\x1b" in original else [original]
+        self.text = restore_newlines(b"".join(self._parts[::2]))
+
+    def locate(self, finds: list[Find]) -> list[Find]:
+        if len(self._parts) == 1 or not finds:
+            return finds
+        places = list(accumulate(map(len, self._parts[:-1:2])))
+        removed = [0, *accumulate(map(len, self._parts[1::2]))]
+        return [
+            Find(start + removed[bisect_right(places, start)], end + removed[bisect_left(places, end)], kind, value)
+            for start, end, kind, value in finds
+        ]
+
+
+def restore_newlines(text: bytes) -> bytes:
+    """Where timestamped records run on, turn the space before each into a newline. No offset changes."""
+    first = text.find(b"\n", 0, _RUN_ON_SAMPLE)
+    stamps = _LOST_NEWLINE.findall(text, 0, _RUN_ON_SAMPLE if first < 0 else first)
+    return _LOST_NEWLINE.sub(b"\n", text) if len(stamps) > 1 else text
+
+
+def record_start(text: bytes, at: int, floor: int) -> int:
+    start = max(floor, text.rfind(b"\n", floor, at) + 1)
+    return max(start, text.rfind(b"\r", start, at) + 1)
+
+
+def record_end(text: bytes, at: int, ceiling: int) -> int:
+    end = _RECORD_END.search(text, at, ceiling)
+    return end.start() if end else min(ceiling, len(text))
+
+
+def skip_prefix(text: bytes, start: int, end: int) -> int:
+    prefix = _PREFIX.match(text, start, end)
+    return prefix.end() if prefix else start
+
+
+def merged(finds: Iterable[Find], rank: dict[str, int]) -> Iterator[Find]:
+    """Join finds that overlap. Each group takes the kind of least `rank`; a kind without one comes first."""
+    group = None
+    for find in sorted(finds, key=lambda find: (find.start, -find.end)):
+        if group and find.start < group.end:
+            named = min(group, find, key=lambda find: rank.get(find.kind, 0))
+            group = Find(group.start, max(group.end, find.end), named.kind, named.value)
+        else:
+            if group:
+                yield group
+            group = find
+    if group:
+        yield group
