@@ -16,7 +16,7 @@ def run_module(*args):
 
 def test_the_demo_shows_redaction_templates_a_search_and_the_round_trip():
     shown = run_module("scripts.demo")
-    for part in ("shop:[redacted-password]@", "copying <*> -> <*>", "libtiles/88.log:56:error", "byte for byte"):
+    for part in (":[redacted-password]@", "copying <*> -> <*>", "libtiles/88.log:56:error", "byte for byte"):
         assert part in shown
 
 

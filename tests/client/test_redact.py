@@ -70,3 +70,9 @@ def test_pseudonyms_differ_without_a_key_and_a_weak_key_is_refused(cli, write):
     assert cli("redact", stdin=LOG).out != cli("redact", stdin=LOG).out
     write({"key": b"short\n"})
     assert cli("redact", "--key-file", "key", stdin=LOG).failed(2, "key", "16 bytes")
+
+
+def test_a_rules_file(cli, write):
+    write({"good.toml": b'[[rules]]\nkind = "ticket"\npattern = "TCK-[0-9]+"\n', "bad.toml": b"rules = ["})
+    assert cli("redact", "--rules", "good.toml", stdin=b"see TCK-123456\n").out == b"see [redacted-ticket]\n"
+    assert cli("redact", "--rules", "bad.toml", stdin=LOG).failed(2, "bad.toml")
