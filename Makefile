@@ -18,7 +18,7 @@ $(INSTALLED): pyproject.toml
 
 # The kernels are compiled first, or each worker and each test server would compile them again.
 test: $(INSTALLED)
-	$(BIN)/python -c 'from logkiln_core.packing import warm_up; warm_up()'
+	$(BIN)/python -c 'from logkiln_core.warm_up import warm_up; warm_up()'
 	$(BIN)/pytest -q -n 2
 
 lint: $(INSTALLED)

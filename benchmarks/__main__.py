@@ -63,7 +63,7 @@ def main() -> None:
     if missing := [peer for peer in PEERS if not shutil.which(peer)]:
         parser.error(f"install the programs to compare with: {', '.join(missing)}")
     sys.stdout.reconfigure(line_buffering=True)
-    run("{} -c 'from logkiln_core.packing import warm_up; warm_up()'", sys.executable)
+    run("{} -c 'from logkiln_core.warm_up import warm_up; warm_up()'", sys.executable)
     with TemporaryDirectory(prefix="logkiln-bench-") as scratch:
         corpus = Corpus(args.folder.resolve(), Path(scratch))
         if not corpus.main.size:

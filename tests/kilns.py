@@ -33,7 +33,8 @@ def read(source, **request):
     return {name: b"".join(chunks) for name, chunks in logs.items()}
 
 
-WORDS = "error Error warning copying Tests run failed ok kB ms s T Z é \u212a \u017f _ build/lib a3f9c v".split()
+WORDS = ["error", "Error", "warning", "copying", "Tests", "run", "failed", "ok", "kB", "ms", "s", "T", "Z", "_", "v"]
+WORDS += ["é", "\N{KELVIN SIGN}", "\N{LATIN SMALL LETTER LONG S}", "build/lib", "a3f9c"]
 MARKS = [" "] * 8 + [
     "",
     "",

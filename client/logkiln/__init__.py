@@ -1,8 +1,10 @@
 """Pack, redact, store and search build logs. `open_archive` and `connect` give the same reading methods."""
 
 from logkiln.archive import open_archive
+from logkiln.explanations import Change, Why
 from logkiln.filters import Filters
 from logkiln.packing import pack
+from logkiln.parameters import Column, Row
 from logkiln.reader import Reader
 from logkiln.redaction import Redaction, redact
 from logkiln.server import Server, connect
@@ -22,6 +24,8 @@ from logkiln_core.errors import (
 from logkiln_core.profiles import Level, Profile
 
 __all__ = [
+    "Change",
+    "Column",
     "DamagedError",
     "DeniedError",
     "ExistsError",
@@ -39,6 +43,7 @@ __all__ = [
     "Reader",
     "Record",
     "Redaction",
+    "Row",
     "Server",
     "Stats",
     "Summary",
@@ -46,6 +51,7 @@ __all__ = [
     "UnauthenticatedError",
     "UnavailableError",
     "Verification",
+    "Why",
     "connect",
     "open_archive",
     "pack",

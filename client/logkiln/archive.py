@@ -8,18 +8,18 @@ from logkiln.outputs import StrPath
 from logkiln.reader import Reader
 
 
-def open_archive(path: StrPath) -> Reader:
-    """Open a .kiln file."""
-    return Reader(_InProcess(Path(path)))
+def open_archive(path: StrPath, *, rules: StrPath | None = None) -> Reader:
+    """Open a .kiln file. `rules` is a TOML file for `share` and `pull` to redact by."""
+    return Reader(_InProcess(Path(path), Path(rules) if rules else None))
 
 
 class _InProcess:
     """Runs the queries that a server would run. They are imported late, as they load NumPy."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, rules: Path | None) -> None:
         from logkiln_core.archive import Archive
 
-        self._archive = Archive(path)
+        self._archive = Archive(path, rules)
 
     def query(self, method: str, request: Any) -> Iterator[Any]:
         from logkiln_core.query import run

@@ -5,12 +5,14 @@ from functools import partial
 from itertools import chain, groupby, islice, repeat
 from typing import Any, Literal, Protocol, Self, Unpack
 
+from logkiln.explanations import Change, Why
 from logkiln.filters import Filters, listed, to_message
 from logkiln.folder import Folder
 from logkiln.outputs import Output, StrPath, new_file
+from logkiln.parameters import Column, Row, condition
 from logkiln.times import When, to_seconds
 from logkiln.values import Hit, Hits, Log, OnError, OnProgress, Record, Stats, Summary, Template, Verification, stop
-from logkiln_core.errors import InvalidError
+from logkiln_core.errors import DamagedError, InvalidError
 from logkiln_core.profiles import Level, Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
@@ -145,6 +147,30 @@ class Reader:
         groups = (group for response in self._query("Templates", request) for group in response.groups)
         return map(Template.of, islice(groups, limit))
 
+    def params(
+        self, template: str, *, where: str | Iterable[str] = (), limit: int | None = None, **filters: Unpack[Filters]
+    ) -> Iterator[Row]:
+        """A row for each line of a template. `where` takes conditions on its columns, such as "2>90s"."""
+        responses = self._params(template, where, filters, limit=limit or 0)
+        return map(Row.of, islice((row for response in responses for row in response.rows), limit))
+
+    def param_columns(
+        self, template: str, *, where: str | Iterable[str] = (), top: int = 10, **filters: Unpack[Filters]
+    ) -> list[Column]:
+        """A summary of each column of those rows."""
+        responses = self._params(template, where, filters, top=top)
+        return [Column.of(column) for response in responses for column in response.columns]
+
+    def diff(self, good: str, bad: str, *, limit: int | None = None) -> Iterator[Change]:
+        """What is new, gone or changed from one log to the other."""
+        responses = self._query("Diff", pb.DiffRequest(good=good, bad=bad, limit=limit or 0))
+        return map(Change.of, islice((change for response in responses for change in response.changes), limit))
+
+    def why(self, log: str, *, limit: int | None = None, **filters: Unpack[Filters]) -> Why:
+        """The lines that explain a failed build. The filters say where to seek related ones."""
+        (response,) = self._query("Why", pb.WhyRequest(name=log, filters=to_message(filters), limit=limit or 0))
+        return Why.of(response)
+
     def stats(self, **filters: Unpack[Filters]) -> Stats:
         (response,) = self._query("Stats", pb.StatsRequest(filters=to_message(filters)))
         return Stats.of(response)
@@ -172,15 +198,26 @@ class Reader:
     ) -> Summary:
         """Write logs as files below `folder`, with their times. Only `force` replaces a file."""
         advance = self._tracker(on_progress, filters)
-        logs = size = 0
-        contents = self.contents(**filters)
-        first = list(islice(contents, 1))  # a query that fails must leave no folder behind
-        with Folder(folder, force, on_error) as target:
-            for log, chunks in chain(first, contents):
+        logs, size, last = 0, 0, ""
+
+        def write(contents: Iterable[tuple[Log, Iterator[bytes]]]) -> None:
+            nonlocal logs, size, last
+            for log, chunks in contents:
                 if target.write(log, chunks):
-                    logs += 1
-                    size += log.size
+                    logs, size = logs + 1, size + log.size
                     advance(size)
+                last = log.name
+
+        list(self.ls(limit=1, **filters))  # a query that fails must leave no folder behind
+        with Folder(folder, force, on_error) as target:
+            try:
+                write(self.contents(**filters))
+            except DamagedError:  # save the rest, one by one
+                for log in self.ls(after=last, **filters):
+                    try:
+                        write(self.contents(names=[log.name]))
+                    except DamagedError as error:
+                        on_error(DamagedError(f"{log.name}: {error}"))
         return Summary(logs, size)
 
     def pull(
@@ -197,14 +234,34 @@ class Reader:
         request = pb.PullRequest(filters=to_message(filters), level=Level(level).value)
         if redact:
             request.profile = pb.Profile.ValueType(Profile(redact).rank)
-        advance = self._tracker(on_progress, filters)
+        return self._save(self._query("Pull", request), output, force, self._tracker(on_progress, filters))
+
+    def share(self, **filters: Unpack[Filters]) -> Iterator[tuple[str, Iterator[bytes]]]:
+        """Each log's redacted name and its bytes in chunks, fit to publish. Read them in turn."""
+        responses = self._query("Share", pb.ShareRequest(filters=to_message(filters)))
+        for _, parts in groupby(responses, lambda response: response.logs):
+            yield next(parts).name, (response.data for response in parts)  # noqa: B031
+
+    def share_archive(
+        self, output: Output, *, force: bool = False, on_progress: OnProgress | None = None, **filters: Unpack[Filters]
+    ) -> Summary:
+        """Write what `share` gives to a new archive."""
+        responses = self._query("Share", pb.ShareRequest(filters=to_message(filters), archive=True))
+        return self._save(responses, output, force, self._tracker(on_progress, filters))
+
+    def _save(self, responses: Iterable[Any], output: Output, force: bool, advance: Callable[[int], object]) -> Summary:
         logs = size = 0
         with new_file(output, force) as file:
-            for response in self._query("Pull", request):
+            for response in responses:
                 file.write(response.data)
                 logs, size = max(logs, response.logs), max(size, response.size)
                 advance(size)
         return Summary(logs, size, file.size)
+
+    def _params(self, template: str, where: str | Iterable[str], filters: Filters, **fields: Any) -> Iterator[Any]:
+        request = pb.ParamsRequest(template=template, where=map(condition, listed(where)), **fields)
+        request.filters.CopyFrom(to_message(filters))
+        return self._query("Params", request)
 
     def _tracker(self, on_progress: OnProgress | None, filters: Filters) -> Callable[[int], object]:
         total = self.stats(**filters).size if on_progress else 0

@@ -48,6 +48,10 @@ class Redaction:
         if not self._is_idle:
             self.redactor.check_metadata(name, labels)
 
+    def pseudonym(self, value: str) -> list[str]:
+        """What a user, host or address is called under this key: one for each thing that it could be."""
+        return self.redactor.pseudonym(value)
+
     def mask(self, message: str) -> str:
         """Make text fit for an error message, whatever the profile: a path may be refused for the secret in it."""
         return os.fsdecode(b"".join(self._masker.redact([os.fsencode(message)])))

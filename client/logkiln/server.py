@@ -11,6 +11,7 @@ from logkiln.times import When
 from logkiln.values import OnError, OnProgress, Summary, stop
 from logkiln_core.errors import KilnError
 from logkiln_core.profiles import Profile
+from logkiln_proto.v1 import logkiln_pb2 as pb
 
 if TYPE_CHECKING:
     from logkiln.remote import Remote
@@ -30,6 +31,11 @@ class Server(Reader):
         super().__init__(remote)
         self._remote = remote
         self.address = remote.address
+
+    def pseudonym(self, value: str) -> list[str]:
+        """What a user, host or address is called in the stored logs: one for each thing that it could be."""
+        (response,) = self._query("Pseudonym", pb.PseudonymRequest(value=value))
+        return list(response.pseudonyms)
 
     def push(
         self,

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from itertools import accumulate, pairwise
 from pathlib import Path
-from secrets import token_bytes
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from google.protobuf.message import DecodeError
 
@@ -17,11 +16,14 @@ from logkiln_core.cache import SegmentCache
 from logkiln_core.errors import DamagedError, InvalidError, NewerFormatError
 from logkiln_core.frames import VERSION, EncodedSegment
 from logkiln_core.packing import SegmentWriter
-from logkiln_core.profiles import Level
+from logkiln_core.profiles import Level, Profile
 from logkiln_core.segment import Segment, damaged, reading
 from logkiln_core.source import Extent
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1.archive_pb2 import Footer, SegmentIndex
+
+if TYPE_CHECKING:
+    from logkiln_core.redaction import Redactor
 
 _SKIPPABLE = 0x184D2A5B
 _HEAD, _TAIL = struct.Struct("<II"), struct.Struct("<I")
@@ -112,7 +114,7 @@ class _Member(NamedTuple):
 class Archive:
     """An archive file as a Source."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, rules: Path | None = None) -> None:
         try:
             self._file = path.open("rb")
         except OSError as error:
@@ -125,7 +127,7 @@ class Archive:
             raise
         self._names = sorted(self._members)
         self._cache = SegmentCache()
-        self._key = token_bytes(32)
+        self._rules = rules
 
     def close(self) -> None:
         self._file.close()
@@ -139,8 +141,11 @@ class Archive:
     def segment(self, number: int) -> Segment:
         return self._cache.get(number, lambda: self._container.segment(number))
 
-    def pseudonym_key(self) -> bytes:
-        return self._key
+    def redactor(self, profile: Profile) -> "Redactor":
+        """Its key is new, since an archive holds none."""
+        from logkiln_core.redaction import Redactor, Settings, load_settings  # plain reading needs no rules
+
+        return Redactor(profile, settings=load_settings(self._rules) if self._rules else Settings())
 
     def _read(self, start: int, end: int) -> bytes:
         return os.pread(self._file.fileno(), end - start, start)

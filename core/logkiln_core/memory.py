@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from logkiln_core.jit import Bytes, inner
 
 _address = types.intp
 _memcmp = types.ExternalFunction("memcmp", types.intc(_address, _address, types.intp))
-_memmem = types.ExternalFunction("memmem", _address(_address, types.intp, _address, types.intp))
 _memmove = types.ExternalFunction("memmove", _address(_address, _address, types.intp))
 
 _ODD = -7046029254386353131  # 2**64 over the golden ratio
@@ -27,8 +27,8 @@ def _load_word(_context: Any, _at: Any) -> Any:
     return types.int64(_address), generate
 
 
-def _first_within(_context: Any, _at: Any, _low: Any, _high: Any) -> Any:
-    """Of the _STRIDE bytes at an address, all compared at once, the first from low to high; or _STRIDE."""
+def _within(_context: Any, _at: Any, _low: Any, _high: Any) -> Any:
+    """Compares the _STRIDE bytes at an address at once, and gives a bit for each that lies from low to high."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         at, low, high = arguments
@@ -40,12 +40,12 @@ def _first_within(_context: Any, _at: Any, _low: Any, _high: Any) -> Any:
 
         block = builder.load(builder.inttoptr(at, vector.as_pointer()), align=1)
         within = builder.icmp_unsigned("<=", builder.sub(block, repeated(low)), repeated(builder.sub(high, low)))
-        return builder.zext(builder.cttz(builder.bitcast(within, ir.IntType(_STRIDE)), ir.IntType(1)(0)), at.type)
+        return builder.zext(builder.bitcast(within, ir.IntType(_STRIDE)), at.type)
 
     return types.int64(_address, types.int64, types.int64), generate
 
 
-load_word, first_within = intrinsic(_load_word), intrinsic(_first_within)
+load_word, within = intrinsic(_load_word), intrinsic(_within)
 
 
 @inner
@@ -57,10 +57,10 @@ def _at(text: Bytes, index: int) -> int:
 def find_within(text: Bytes, low: int, high: int, start: int, end: int) -> int:
     """The first place in text[start:end] of a byte from `low` to `high`, or `end`."""
     while start < end and start + _STRIDE <= len(text):
-        step = first_within(_at(text, start), low, high)
-        start += step
-        if step < _STRIDE:
-            break
+        found = within(_at(text, start), low, high)
+        if found:
+            return min(start + trailing_zeros(found), end)
+        start += _STRIDE
     while start < end and not low <= text[start] <= high:
         start += 1
     return min(start, end)
@@ -74,8 +74,18 @@ def find(text: Bytes, byte: int, start: int, end: int) -> int:
 @inner
 def search(text: Bytes, wanted: Bytes, start: int) -> int:
     """The first place of `wanted` in text[start:], or the length of the text."""
-    found: int = _memmem(_at(text, start), len(text) - start, _at(wanted, 0), len(wanted))
-    return found - _at(text, 0) if found else len(text)
+    last, middle = len(wanted) - 1, len(wanted) // 2
+    while start + last < len(text):
+        at, step, found = _at(text, start), 1, 1
+        if start + last + _STRIDE <= len(text):  # rule out most places by three of their bytes
+            step, found = _STRIDE, within(at, wanted[0], wanted[0]) & within(at + last, wanted[last], wanted[last])
+            found &= within(at + middle, wanted[middle], wanted[middle])
+        while found:
+            if _memcmp(at + trailing_zeros(found), _at(wanted, 0), len(wanted)) == 0:
+                return start + trailing_zeros(found)  # type: ignore[no-any-return]
+            found &= found - 1
+        start += step
+    return len(text)
 
 
 @inner

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 if TYPE_CHECKING:
+    from logkiln_core.redaction import Redactor
     from logkiln_core.segment import Segment
 
 
@@ -32,5 +34,5 @@ class Source(Protocol):
     def segment(self, number: int) -> "Segment":
         """A number always means the same, immutable segment."""
 
-    def pseudonym_key(self) -> bytes:
-        """The key for redacting these logs further."""
+    def redactor(self, profile: Profile) -> "Redactor":
+        """For redacting these logs further, with their own key and rules."""

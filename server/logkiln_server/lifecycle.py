@@ -12,10 +12,11 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from logkiln_core import locations, packing
+from logkiln_core import locations
 from logkiln_core.errors import UnavailableError
 from logkiln_core.profiles import Profile
 from logkiln_core.redaction import Settings
+from logkiln_core.warm_up import warm_up
 from logkiln_server import limits
 from logkiln_server.failures import explain
 from logkiln_server.intake.batcher import Batcher
@@ -36,11 +37,11 @@ _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 async def serve(data: Path, listen: str, profile: Profile, settings: Settings) -> None:
     """Run until SIGTERM or SIGINT."""
     async with AsyncExitStack() as running:
-        store = running.enter_context(open_embedded(data))
+        store = running.enter_context(open_embedded(data, settings))
         server = grpc.aio.server(options=list(_SERVER_OPTIONS.items()))
         host, port = _bind(server, listen)
-        await _compile_kernels()
-        batcher = await running.enter_async_context(Batcher(store, settings, data / SPOOL))
+        await asyncio.to_thread(warm_up)
+        batcher = await running.enter_async_context(Batcher(store, data / SPOOL))
         running.callback(asyncio.create_task(_delete_retired_segments(store)).cancel)
 
         server.add_generic_rpc_handlers([Service(store, batcher, profile).handlers()])
@@ -66,12 +67,6 @@ def _bind(server: grpc.aio.Server, address: str) -> tuple[str, int]:
     except (OSError, RuntimeError) as error:
         reason = (getattr(error, "strerror", None) or "the address cannot be used").partition(" (while")[0]
         raise UnavailableError(f"cannot listen on {address}: {reason}") from None
-
-
-async def _compile_kernels() -> None:
-    notice = asyncio.get_running_loop().call_later(3, log.info, "compiling the codec, which happens once")
-    await asyncio.to_thread(packing.warm_up)
-    notice.cancel()
 
 
 async def _add_health_and_reflection(server: grpc.aio.Server) -> "health.aio.HealthServicer":

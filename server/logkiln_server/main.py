@@ -34,7 +34,8 @@ def run(
     The first start writes the administrator's token to DIR/admin.token.
     """
     logging.basicConfig(format="logkiln-server: %(message)s")
-    logging.getLogger("logkiln_server").setLevel(logging.INFO)
+    for name in ("logkiln", "logkiln_server"):
+        logging.getLogger(name).setLevel(logging.INFO)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.umask(0o077)
     try:

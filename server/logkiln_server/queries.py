@@ -6,6 +6,8 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
 from logkiln_core import query
+from logkiln_core.profiles import Profile
+from logkiln_core.redaction import Redactor
 from logkiln_core.segment import Segment
 from logkiln_core.source import Extent, Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -50,5 +52,5 @@ class _Cancellable:
             raise CancelledError
         return self._source.segment(number)
 
-    def pseudonym_key(self) -> bytes:
-        return self._source.pseudonym_key()
+    def redactor(self, profile: Profile) -> Redactor:
+        return self._source.redactor(profile)

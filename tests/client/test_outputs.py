@@ -1,10 +1,13 @@
 """Outputs appear whole, replace nothing unasked, and stay where they were sent."""
 
 import os
+import random
 import time
 
 import pytest
 
+from kilns import packed
+from logkiln_core import limits
 from logkiln_core.archive import ArchiveWriter
 from logkiln_core.profiles import Level
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -89,3 +92,15 @@ def test_unpack_stays_in_its_folder_whatever_the_names(cli, tmp_path, files_in, 
 @pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="needs a device that is always full")
 def test_a_full_disk_is_one_line(cli):
     assert cli("pack", "-", "-o", "/dev/full", stdin=b"a\n").failed(2, "No space left")
+
+
+@pytest.mark.parametrize("segment_bytes", [4000, 200_000], ids=["index lost", "text lost"])
+def test_unpack_saves_the_logs_beyond_a_damaged_segment(cli, write, files_in, tmp_path, monkeypatch, segment_bytes):
+    monkeypatch.setattr(limits, "SEGMENT_BYTES", segment_bytes)
+    logs = {name: random.Random(name).randbytes(segment_bytes // 3).hex(" ", 2).encode() for name in "abc"}
+    data = bytearray(packed(logs))
+    data[len(data) // 2] ^= 1
+    write({"bad.kiln": data})
+    result = cli("unpack", "-a", "bad.kiln", "-o", "out")
+    assert (result.status, "bad.kiln is damaged" in result.err) == (5, True)
+    assert files_in(tmp_path / "out") == {"a": logs["a"], "c": logs["c"]}

@@ -1,8 +1,8 @@
 import random
 
 import pytest
-from kilns import made_up_log, packed, read
 
+from kilns import made_up_log, packed, read
 from logkiln_core import archive, frames, limits, query
 from logkiln_core.archive import Archive
 from logkiln_core.errors import DamagedError, NewerFormatError

@@ -5,8 +5,8 @@ import re
 
 import pytest
 import re2
-from kilns import archive_of, made_up_log
 
+from kilns import archive_of, made_up_log
 from logkiln_core import limits, query
 from logkiln_core.errors import InvalidError, NotFoundError
 from logkiln_core.query import matching
@@ -37,11 +37,12 @@ def made_up_pattern(rng, records):
     line = rng.choice(records)[2].decode(errors="ignore")
     start = rng.randrange(len(line) + 1)
     pattern = ""
+    looseness = rng.choice([0, 0.1])
     for character in line[start : start + rng.choice([2, 5, 8, 12, 30])]:
         quoted = re2.escape(character)
         loose = [".", r"\w", r"\S+", r"[^x]", ".*", rf"\Q{character}\E", f"(?:{quoted}|zz)", f"(?i:{quoted})"]
         loose += [quoted + repeat for repeat in ["?", "*", "+", "{0,2}", "{1}", "+?", r"\b", r"\B", "(?s)*"]]
-        pattern += rng.choice(loose) if rng.random() < 0.08 else quoted
+        pattern += rng.choice(loose) if rng.random() < looseness else quoted
     return rng.choice(["{}"] * 6 + ["^{}", "{}$", r"\A{}", r"{}\z", r"\b{}\b", "(?P<n>{})", "{}|warning"]).format(
         pattern
     )

@@ -4,8 +4,8 @@ from shutil import which
 
 import pytest
 import zstandard
-from kilns import archive_of, made_up_log, packed, read
 
+from kilns import archive_of, made_up_log, packed, read
 from logkiln_core import limits, query
 from logkiln_core.archive import Archive, ArchiveWriter
 from logkiln_core.errors import InvalidError

@@ -9,6 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from logkiln_core.errors import DamagedError, NewerFormatError
+from logkiln_core.redaction import Settings
 from logkiln_server.store import schema
 from logkiln_server.store.database import Database
 from logkiln_server.store.embedded import open_embedded
@@ -58,22 +59,22 @@ def test_a_stopped_store_is_tidy_and_an_old_catalog_destroys_nothing(start_serve
 
     [blob] = blobs(server)
     shutil.copy(blob, old / "segments")
-    with open_embedded(old) as store:
+    with open_embedded(old, Settings()) as store:
         assert store.blobs.keys() == {blob.name}
     assert "does not know 1 of the files" in caplog.text
 
 
 def test_a_lost_catalog_is_not_replaced_by_an_empty_one(tmp_path):
-    with open_embedded(tmp_path) as store:
+    with open_embedded(tmp_path, Settings()) as store:
         store.blobs.put(b"a segment")
     (tmp_path / "catalog.sqlite").unlink()
-    with pytest.raises(DamagedError, match="restore the catalog"), open_embedded(tmp_path):
+    with pytest.raises(DamagedError, match="restore the catalog"), open_embedded(tmp_path, Settings()):
         pass
 
 
 def test_a_damaged_catalog_is_named(tmp_path):
     (tmp_path / "catalog.sqlite").write_bytes(b"not a database" * 100)
-    with pytest.raises(DamagedError, match=r"catalog\.sqlite"), open_embedded(tmp_path):
+    with pytest.raises(DamagedError, match=r"catalog\.sqlite"), open_embedded(tmp_path, Settings()):
         pass
 
 
@@ -86,10 +87,10 @@ def test_a_newer_catalog_is_refused(tmp_path):
 
 
 def test_deleting_the_token_file_changes_the_token(tmp_path):
-    with open_embedded(tmp_path):
+    with open_embedded(tmp_path, Settings()):
         old = (tmp_path / "admin.token").read_text().strip()
     (tmp_path / "admin.token").unlink()
-    with open_embedded(tmp_path) as store:
+    with open_embedded(tmp_path, Settings()) as store:
         new = (tmp_path / "admin.token").read_text().strip()
         assert (store.secrets.scope_of(old), store.secrets.scope_of(new)) == (None, "admin")
 

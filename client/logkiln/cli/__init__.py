@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from logkiln.cli import grep, reading, redact, storing, templates
+from logkiln.cli import explaining, grep, params, reading, redact, sharing, storing, templates
 from logkiln.cli.command import PlainUsage, command
 from logkiln.cli.terminal import Notices
 
@@ -24,10 +24,16 @@ COMMANDS: list[Callable[..., int | None]] = [
     reading.cat,
     grep.grep,
     templates.templates,
+    params.params,
+    explaining.diff,
+    explaining.why,
     reading.stats,
     reading.verify,
     redact.redact,
+    sharing.share,
+    sharing.pseudonym,
 ]
+_LIKE_UNIX = (grep.grep, explaining.diff)  # every error is status 2, as in their namesakes
 
 
 def _show_version(wanted: bool) -> None:
@@ -78,5 +84,5 @@ def run(args: list[str]) -> None:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for function in COMMANDS:
-        app.command(cls=PlainUsage)(command(function, error_status=grep.TROUBLE if function is grep.grep else None))
+        app.command(cls=PlainUsage)(command(function, error_status=grep.TROUBLE if function in _LIKE_UNIX else None))
     app(args, prog_name="logkiln")

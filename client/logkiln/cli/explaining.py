@@ -46,7 +46,7 @@ def diff(
 
 def why(
     selection: Selection,
-    name: Annotated[str, argument("NAME")],
+    log: Annotated[str, argument("NAME")],
     limit: Annotated[int | None, number("--limit", help="Print at most N lines, and not 30.")] = None,
     json: Json = False,
 ) -> None:
@@ -61,7 +61,7 @@ def why(
       logkiln why api/412.log --label branch=main --limit 10
     """
     with selection.open() as reader:
-        found = reader.why(name, limit=limit, **selection.filters())
+        found = reader.why(log, limit=limit, **selection.filters())
     if json:
         write_json(found._asdict() | {"lines": [line._asdict() for line in found.lines]})
         return

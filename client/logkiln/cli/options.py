@@ -69,10 +69,14 @@ class Selection:
     ] = None
     until: Annotated[str | None, value("--until", metavar="TIME", help="Only logs from before this time.")] = None
 
-    def open(self) -> Reader:
+    def open(self, rules: Path | None = None) -> Reader:
         if self.archive and self.server:
             raise InvalidError("give an archive (-a) or a server (-s), not both")
-        return logkiln.open_archive(self.archive) if self.archive else logkiln.connect(self.server)
+        return logkiln.open_archive(self.archive, rules=rules) if self.archive else logkiln.connect(self.server)
+
+    def spare(self, output: Path | None) -> None:
+        if self.archive and output and output.exists() and self.archive.samefile(output):
+            raise InvalidError(f"{output} cannot be both the input and the output")
 
     def filters(self, names: list[str] | None = None) -> Filters:
         labels = _parse_labels(self.label)

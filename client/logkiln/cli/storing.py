@@ -123,8 +123,7 @@ def pull(
       logkiln pull -a logs.kiln --name 'web/*' --redact strict -o web.kiln
     """
     with selection.open() as reader, progress_bar("Pulling") as advance:
-        if selection.archive and Path(output).exists() and selection.archive.samefile(output):
-            raise InvalidError(f"{output} cannot be both the input and the output")
+        selection.spare(Path(output))
         filters = selection.filters(names)
         done = reader.pull(
             _archive_output(output), redact=redact, level=level, force=force, on_progress=advance, **filters

@@ -8,6 +8,7 @@ import numpy as np
 
 from logkiln_core import limits
 from logkiln_core.encoding import from_text
+from logkiln_core.query.scan import messages
 from logkiln_core.query.texts import Stored, slices, stored_logs, texts
 from logkiln_core.source import Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -19,7 +20,8 @@ def cat(source: Source, request: pb.CatRequest) -> Iterator[pb.CatResponse]:
     if request.as_records:
         for stored in stored_logs(source, request.filters):
             yield pb.CatResponse(log=stored.log)
-            yield from _messages(_records(source, stored, _wanted(request, stored.log.records)))
+            records = _records(source, stored, _wanted(request, stored.log.records))
+            yield from (pb.CatResponse(records=batch) for batch in messages(records))
         return
     for log, text in texts(source, request.filters, partial(_wanted, request)):
         data = from_text(log.encoding, text)
@@ -49,15 +51,3 @@ def _records(source: Source, stored: Stored, wanted: range) -> Iterator[pb.Recor
                 for cut in range(0, len(whole) or 1, limits.CHUNK_BYTES):
                     part, continued = whole[cut : cut + limits.CHUNK_BYTES], cut + limits.CHUNK_BYTES < len(whole)
                     yield pb.Record(line=line, text=part, template=template, group=group, continued=continued)
-
-
-def _messages(records: Iterator[pb.Record]) -> Iterator[pb.CatResponse]:
-    batch: list[pb.Record] = []
-    size = 0
-    for record in records:
-        batch.append(record)
-        size += record.ByteSize()
-        if size >= limits.CHUNK_BYTES:
-            yield pb.CatResponse(records=batch)
-            batch, size = [], 0
-    yield pb.CatResponse(records=batch)

@@ -12,7 +12,7 @@ from logkiln_core.errors import InvalidError
 from logkiln_core.jit import Flags, Longs
 from logkiln_core.query.matching import matching
 from logkiln_core.query.patterns import Patterns
-from logkiln_core.query.scan import batches, bounds_of, by_segment, records_of
+from logkiln_core.query.scan import batches, bounds_of, by_segment, messages, selected
 from logkiln_core.segment import Segment
 from logkiln_core.source import Extent, Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -20,7 +20,7 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 # A segment is searched once for all its extents among so many, wherever their names put them.
 _WINDOW_EXTENTS = 100_000
 _BATCH_RECORDS = 65_536
-_HITS_OVERHEAD = 16
+_NONE: Longs = np.empty(0, np.int64)
 
 
 class Found(NamedTuple):
@@ -30,13 +30,22 @@ class Found(NamedTuple):
     records: Longs
 
 
+class Shown(NamedTuple):
+    """Records of a log to send, all from one extent, and those of them that are only context."""
+
+    extent: Extent
+    records: Longs
+    context: Longs
+
+
 def grep(source: Source, request: pb.GrepRequest) -> Iterator[pb.GrepResponse]:
     found = _limited(_by_log(source, request.filters, _selector(source, request)), request)
     if request.count_only:
         hits: Iterable[pb.Hits] = (pb.Hits(name=log.extents[0].name, count=len(log.records)) for log in found)
     else:
-        hits = (part for log in found if len(log.records) for part in _hits(source, log, request))
-    return _messages(hits)
+        shown = (part for log in found if len(log.records) for part in _shown(log, request.before, request.after))
+        hits = (part for batch in _together(shown) for part in _hits(source.segment(batch[0].extent.segment), batch))
+    return (pb.GrepResponse(hits=batch) for batch in messages(hits))
 
 
 def _selector(source: Source, request: pb.GrepRequest) -> Callable[[Segment, list[Extent]], dict[Extent, Longs]]:
@@ -50,11 +59,13 @@ def _selector(source: Source, request: pb.GrepRequest) -> Callable[[Segment, lis
         of_template = select_template(source, list(source.extents(request.filters)), request.template)
 
     def select(segment: Segment, extents: list[Extent]) -> dict[Extent, Longs]:
-        records = matching(segment, extents, patterns) if patterns else np.sort(records_of(segment, extents))
+        records = matching(segment, extents, patterns) if patterns else np.flatnonzero(selected(segment, extents))
         if of_template and len(records):
             records = records[of_template(segment)[records]]
         if request.invert:
-            records = np.setdiff1d(np.sort(records_of(segment, extents)), records, assume_unique=True)
+            others = selected(segment, extents)
+            others[records] = False
+            records = np.flatnonzero(others)
         starts, stops = bounds_of(segment, extents)
         cuts = zip(extents, starts.tolist(), *np.searchsorted(records, [starts, stops]).tolist(), strict=True)
         return {
@@ -63,9 +74,6 @@ def _selector(source: Source, request: pb.GrepRequest) -> Callable[[Segment, lis
         }
 
     return select
-
-
-_NONE: Longs = np.empty(0, np.int64)
 
 
 def _by_log(
@@ -93,47 +101,49 @@ def _limited(found: Iterable[Found], request: pb.GrepRequest) -> Iterator[Found]
             return
 
 
-def _hits(source: Source, log: Found, request: pb.GrepRequest) -> Iterator[pb.Hits]:
+def _shown(log: Found, before: int, after: int) -> Iterator[Shown]:
     for extent in log.extents:
-        shown, is_context = _shown(log.records, extent, request.before, request.after)
-        if not len(shown):
-            continue
-        segment = source.segment(extent.segment)
-        shift = segment.records(extent.entry).start - extent.first_record
-        for at in range(0, len(shown), _BATCH_RECORDS):
-            batch = slice(at, at + _BATCH_RECORDS)
-            text, starts = segment.render(shown[batch] + shift, as_lines=True)
-            for cut in range(0, len(text), limits.CHUNK_BYTES):
-                ending = slice(*np.searchsorted(starts[1:], [cut, cut + limits.CHUNK_BYTES], "right"))
-                lines = shown[batch][ending] + 1
-                yield pb.Hits(
-                    name=extent.name,
-                    text=text[cut : cut + limits.CHUNK_BYTES].tobytes(),
-                    lines=lines.tolist(),
-                    context=lines[is_context[batch][ending]].tolist(),
-                )
+        first, stop = extent.first_record, extent.first_record + extent.records
+        near = records = log.records
+        if len(log.extents) > 1:
+            near = records = near[slice(*np.searchsorted(near, [first - after, stop + before]))]
+        if (before or after) and len(near):
+            ends = np.clip(near + after + 1, first, stop)
+            starts = np.clip(near - before, np.concatenate([[first], ends[:-1]]), ends)
+            records = ranges((starts - first).astype(np.int32), (ends - starts).astype(np.int32)) + np.int64(first)
+        for at in range(0, len(records), _BATCH_RECORDS):
+            some = records[at : at + _BATCH_RECORDS]
+            yield Shown(extent, some, _NONE if records is near else np.setdiff1d(some, near, assume_unique=True))
 
 
-def _shown(selected: Longs, extent: Extent, before: int, after: int) -> tuple[Longs, Flags]:
-    """The records of the extent that are selected or near one that is, and which of them are only near."""
-    first, stop = extent.first_record, extent.first_record + extent.records
-    near = selected[slice(*np.searchsorted(selected, [first - after, stop + before]))]
-    if not (before or after) or not len(near):
-        return near, np.zeros(len(near), np.bool_)
-    ends = np.clip(near + after + 1, first, stop)
-    starts = np.clip(near - before, np.concatenate([[first], ends[:-1]]), ends)
-    shown = ranges((starts - first).astype(np.int32), (ends - starts).astype(np.int32)) + np.int64(first)
-    return shown, np.isin(shown, near, invert=True)
+def _together(parts: Iterable[Shown]) -> Iterator[list[Shown]]:
+    """Parts that can be written out in one step."""
+    for _, run in groupby(parts, lambda part: part.extent.segment):
+        batch: list[Shown] = []
+        count = 0
+        for part in run:
+            batch.append(part)
+            count += len(part.records)
+            if count >= _BATCH_RECORDS:
+                yield batch
+                batch, count = [], 0
+        if batch:
+            yield batch
 
 
-def _messages(hits: Iterable[pb.Hits]) -> Iterator[pb.GrepResponse]:
-    """The first findings go out at once, and messages then grow, since each has its cost."""
-    batch: list[pb.Hits] = []
-    size, enough = 0, 1
-    for part in hits:
-        batch.append(part)
-        size += part.ByteSize() + _HITS_OVERHEAD
-        if size >= enough:
-            yield pb.GrepResponse(hits=batch)
-            batch, size, enough = [], 0, min(4 * size, limits.CHUNK_BYTES)
-    yield pb.GrepResponse(hits=batch)
+def _hits(segment: Segment, parts: list[Shown]) -> Iterator[pb.Hits]:
+    wanted = [records + (segment.records(extent.entry).start - extent.first_record) for extent, records, _ in parts]
+    text, starts = segment.render(np.concatenate(wanted), as_lines=True)
+    first = 0
+    for extent, records, context in parts:
+        bounds = starts[first : first + len(records) + 1]
+        first += len(records)
+        done, end = 0, int(bounds[-1])
+        for cut in range(int(bounds[0]), end, limits.CHUNK_BYTES):
+            stop = min(cut + limits.CHUNK_BYTES, end)
+            ended = len(records) if stop == end else int(bounds.searchsorted(stop, "right")) - 1
+            lines, done = records[done:ended] + 1, ended
+            hits = pb.Hits(name=extent.name, text=text[cut:stop].tobytes(), lines=lines.tolist())
+            if len(context):
+                hits.context.extend(np.intersect1d(lines, context + 1, assume_unique=True).tolist())
+            yield hits

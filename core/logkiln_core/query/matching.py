@@ -4,6 +4,8 @@ Words that a match must contain rule out most rows, and with them most records. 
 settles every record that uses it. Only what is left is written out and matched.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from logkiln_core.codec.decode import Decoded
@@ -12,7 +14,7 @@ from logkiln_core.codec.tokens import IS_WORD
 from logkiln_core.jit import Bytes, Flags, Ints, Longs, inner, tight_kernel
 from logkiln_core.memory import copy, search
 from logkiln_core.query.patterns import Patterns, legible
-from logkiln_core.query.scan import records_of
+from logkiln_core.query.scan import selected
 from logkiln_core.query.syntax import Clause
 from logkiln_core.records import NEWLINE
 from logkiln_core.segment import Segment
@@ -31,40 +33,48 @@ def matching(segment: Segment, extents: list[Extent], patterns: Patterns) -> Int
     clauses = [clause for clause in patterns.clauses if len(clause) <= _MOST_WORDS][:_MOST_CLAUSES]
     text = segment.derived(_lower_case) if clauses and patterns.ignores_case else segment.rows().text
     if not clauses or text is None:
-        return _match_records(segment, np.sort(records_of(segment, extents)), patterns)
-    records = None
+        return _match_records(segment, _where(selected(segment, extents)), patterns)
+    possible = selected(segment, extents)
     for clause in clauses:
-        rows = _rows_with(text, segment.rows(), clause, patterns.ignores_case)
+        rows = _holding(text, segment.rows().starts, clause, patterns.ignores_case)
         if not rows.any():
             return np.empty(0, np.int32)
-        if records is None:
-            records = records_of(segment, sorted(extents, key=lambda extent: extent.entry))
-        records = records[: _keep_users(segment.decoded(), rows, records)]
-        if len(records) < _FEW_RECORDS:
-            return _match_records(segment, records, patterns)
-    assert records is not None
-    settled = _settled(segment.decoded(), records, patterns)
-    return np.sort(
-        np.concatenate([records[settled], _match_records(segment, records[~settled], patterns)]), kind="stable"
-    )
+        possible &= _users(segment.decoded(), rows)
+        if np.count_nonzero(possible) < _FEW_RECORDS:
+            return _match_records(segment, _where(possible), patterns)
+    records = _where(possible)
+    unsettled = records[~_settled(segment.decoded(), records, patterns)]
+    possible[unsettled] = False
+    possible[_match_records(segment, unsettled, patterns)] = True
+    return _where(possible)
+
+
+def _where(flags: Flags) -> Ints:
+    return np.flatnonzero(flags).astype(np.int32)
+
+
+def _users(decoded: Decoded, rows: Flags) -> Flags:
+    """Which records use one of the rows."""
+    found = np.zeros(len(decoded.first_piece) - 1, np.bool_)
+    _mark_users(rows, decoded.templates, decoded.first_piece, found)
+    if rows[decoded.template_count :].any():
+        _mark_users(rows, decoded.forms, decoded.first_parameter, found)
+    return found
 
 
 def _lower_case(segment: Segment) -> Bytes | None:
     """None if the text has one of the two letters beyond ASCII that match an ASCII letter when case is ignored."""
     text = segment.rows().text
-    if _rows_with(text, segment.rows(), _FOLD_TO_ASCII, False).any():
+    if _holding(text, segment.rows().starts, _FOLD_TO_ASCII).any():
         return None
     return text | np.uint8(0x20)  # letters go to lower case; digits and dots, all else that a word holds, stay
 
 
-def _bytes(text: str) -> Bytes:
-    return np.frombuffer(bytearray(text.encode()), np.uint8)
-
-
-def _rows_with(text: Bytes, rows: Table, clause: Clause, lower: bool) -> Flags:
-    found = np.zeros(len(rows.closes), np.bool_)
-    for word in clause:
-        _mark_rows(text, rows.starts, _bytes(word.lower() if lower else word), found)
+def _holding(text: Bytes, starts: Ints, words: Clause, lower: bool = False) -> Flags:
+    """Which rows hold one of the words. A word that runs from one row into the next counts for the first."""
+    found = np.zeros(len(starts) - 1, np.bool_)
+    for word in words:
+        _mark_rows(text, starts, np.frombuffer(bytearray((word.lower() if lower else word).encode()), np.uint8), found)
     return found
 
 
@@ -76,7 +86,7 @@ def _settled(decoded: Decoded, records: Ints, patterns: Patterns) -> Flags:
     templates = np.flatnonzero(holds_match)
     text, starts = np.empty(len(decoded.rows.text) + len(templates), np.uint8), np.zeros(len(templates) + 1, np.int64)
     _write_own_text(decoded.rows, templates, text, starts)
-    holds_match[templates] = _match_lines(text[: starts[-1]].tobytes(), starts, patterns)
+    holds_match[templates] = _match_lines(text[: starts[-1]], starts, patterns, bytes)
     return holds_match[first_templates]
 
 
@@ -85,12 +95,15 @@ def _match_records(segment: Segment, records: Ints, patterns: Patterns) -> Ints:
     for at in range(0, len(records), _BATCH_RECORDS):
         batch = records[at : at + _BATCH_RECORDS]
         text, starts = segment.render(batch, as_lines=True)
-        found.append(batch[_match_lines(legible(text.tobytes()), starts, patterns)])
+        found.append(batch[_match_lines(text, starts, patterns, legible)])
     return np.concatenate(found)
 
 
-def _match_lines(text: bytes, starts: Longs, patterns: Patterns) -> Flags:
-    runs = np.searchsorted(starts, np.array(list(patterns.runs(text)), np.int64).reshape(-1, 2), "right")
+def _match_lines(text: Bytes, starts: Longs, patterns: Patterns, prepare: Callable[[bytes], bytes]) -> Flags:
+    if 0 < len(patterns.literals) <= _MOST_WORDS:
+        return _holding(text, starts.astype(np.int32), patterns.literals)
+    spans = np.array(list(patterns.runs(prepare(text.tobytes()))), np.int64)
+    runs = np.searchsorted(starts, spans.reshape(-1, 2), "right")
     edges = np.zeros(len(starts), np.int8)
     edges[runs[:, 0] - 1] += 1
     edges[runs[:, 1]] -= 1
@@ -108,22 +121,13 @@ def _mark_rows(text: Bytes, starts: Ints, word: Bytes, found: Flags) -> None:
 
 
 @tight_kernel
-def _keep_users(decoded: Decoded, rows: Flags, records: Ints) -> int:
-    """Move the records that use one of the rows to the front, and count them."""
-    in_forms = False
-    for row in range(decoded.template_count, len(rows)):
-        in_forms |= rows[row]
-    count = 0
-    for record in records:
-        uses = False
-        for piece in range(decoded.first_piece[record], decoded.first_piece[record + 1]):
-            uses |= rows[decoded.templates[piece]]
-        if in_forms:
-            for parameter in range(decoded.first_parameter[record], decoded.first_parameter[record + 1]):
-                uses |= rows[decoded.forms[parameter]]
-        records[count] = record
-        count += uses
-    return count
+def _mark_users(rows: Flags, used: Ints, firsts: Ints, found: Flags) -> None:
+    record = 0
+    for at in range(firsts[-1]):
+        if rows[np.uint32(used[at])]:
+            while firsts[record + 1] <= at:
+                record += 1
+            found[record] = True
 
 
 @inner

@@ -50,7 +50,11 @@ class Patterns:
             patterns = [syntax.quote(text) for text in sorted(patterns, key=len, reverse=True)]
         for pattern in patterns:
             compile_regex(pattern)
-        tokens = [token for pattern in patterns for token in ["|", "(?:", *syntax.tokens_of(pattern), ")"]][1:]
+        each = list(map(syntax.tokens_of, patterns))
+        tokens = [token for own in each for token in ["|", "(?:", *own, ")"]][1:]
+        texts = [] if request.ignore_case or request.whole_word else list(map(syntax.literal, each))
+        # Where the patterns are short, plain text, searching for it gives the same answer sooner.
+        self.literals = frozenset(texts if all(0 < len(text) <= syntax.LONGEST_WORD for text in texts) else ())
         self.ignores_case = request.ignore_case or syntax.folds_case(tokens)
         try:
             self.clauses = syntax.required(tokens)

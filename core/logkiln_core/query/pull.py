@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from logkiln_core import limits
 from logkiln_core.archive import ArchiveWriter
 from logkiln_core.errors import InvalidError
 from logkiln_core.profiles import Level, Profile
-from logkiln_core.query.texts import texts
+from logkiln_core.query.texts import chunks_of, texts
 from logkiln_core.redaction import RULES_VERSION, Redactor
 from logkiln_core.source import Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
+
+Logs = Iterator[tuple[pb.Log, Iterator[bytes]]]
 
 
 def pull(source: Source, request: pb.PullRequest) -> Iterator[pb.PullResponse]:
@@ -17,23 +18,31 @@ def pull(source: Source, request: pb.PullRequest) -> Iterator[pb.PullResponse]:
         level, profile = Level(request.level or Level.DEFAULT), Profile.of_rank(request.profile or Profile.NONE.rank)
     except (ValueError, IndexError):
         raise InvalidError("that level or redaction profile is not known") from None
-    redactor = Redactor(profile, source.pseudonym_key())
-    written = bytearray()
-    logs = size = 0
+    for data, logs, size in archived(_at_least(source.redactor(profile), texts(source, request.filters)), level):
+        yield pb.PullResponse(data=data, logs=logs, size=size)
 
-    def responses() -> Iterator[pb.PullResponse]:
-        for at in range(0, len(written), limits.CHUNK_BYTES):
-            yield pb.PullResponse(data=bytes(written[at : at + limits.CHUNK_BYTES]), logs=logs, size=size)
-        written.clear()
 
-    with ArchiveWriter(written.extend, level) as archive:
-        for stored, text in texts(source, request.filters):
-            log = pb.Log()
-            log.CopyFrom(stored)
-            if log.profile < request.profile:
-                redactor.check_metadata(log.name, log.labels)
-                log.profile, log.rules_version, text = request.profile, RULES_VERSION, redactor.redact(text)
+def archived(logs: Logs, level: Level) -> Iterator[tuple[bytes, int, int]]:
+    """The bytes of an archive in chunks, each with the number and the size of the logs taken in so far."""
+    written: list[bytes] = []
+    count = size = 0
+    with ArchiveWriter(written.append, level) as archive:
+        for log, text in logs:
             archive.add(log, text)
-            logs, size = logs + 1, size + log.size
-            yield from responses()
-    yield from responses()
+            count, size = count + 1, size + log.size
+            while written:
+                yield from ((chunk, count, size) for chunk in chunks_of(written.pop(0)))
+    yield from ((chunk, count, size) for data in written for chunk in chunks_of(data))
+
+
+def _at_least(redactor: Redactor, logs: Logs) -> Logs:
+    rank = pb.Profile.ValueType(redactor.profile.rank)
+    for stored, text in logs:
+        if redactor.profile is Profile.NONE or stored.profile >= rank:
+            yield stored, text
+            continue
+        redactor.check_metadata(stored.name, stored.labels)
+        log = pb.Log()
+        log.CopyFrom(stored)
+        log.profile, log.rules_version = rank, RULES_VERSION
+        yield log, redactor.redact(text)

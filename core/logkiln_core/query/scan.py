@@ -8,15 +8,19 @@ from operator import attrgetter
 from typing import TypeVar
 
 import numpy as np
+from google.protobuf.message import Message
 
 from logkiln_core import limits
 from logkiln_core.arrays import ranges
-from logkiln_core.jit import Ints
+from logkiln_core.jit import Flags, Ints
 from logkiln_core.segment import Segment
 from logkiln_core.source import Extent, Source
 
 T = TypeVar("T")
 R = TypeVar("R")
+M = TypeVar("M", bound=Message)
+
+_PART_OVERHEAD = 16
 
 
 def by_segment(source: Source, extents: Iterable[Extent], work: Callable[[Segment, list[Extent]], R]) -> Iterator[R]:
@@ -35,6 +39,20 @@ def runs(extents: Iterable[Extent]) -> Iterator[list[Extent]]:
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
     items = iter(items)
     while batch := list(islice(items, size)):
+        yield batch
+
+
+def messages(parts: Iterable[M]) -> Iterator[list[M]]:
+    """Parts in batches that each fit a message. The first goes out at once; then they grow, as each has its cost."""
+    batch: list[M] = []
+    size, enough = 0, 1
+    for part in parts:
+        batch.append(part)
+        size += part.ByteSize() + _PART_OVERHEAD
+        if size >= enough:
+            yield batch
+            batch, size, enough = [], 0, min(8 * size, limits.CHUNK_BYTES)
+    if batch:
         yield batch
 
 
@@ -62,6 +80,15 @@ def bounds_of(segment: Segment, extents: Iterable[Extent]) -> tuple[Ints, Ints]:
     """The first record of each extent in its segment, and the one after its last."""
     spans = [segment.records(extent.entry) for extent in extents]
     return np.array([span.start for span in spans], np.int32), np.array([span.stop for span in spans], np.int32)
+
+
+def selected(segment: Segment, extents: Iterable[Extent]) -> Flags:
+    """Which records of the segment are in the extents."""
+    flags = np.zeros(segment.record_count, np.bool_)
+    for extent in extents:
+        records = segment.records(extent.entry)
+        flags[records.start : records.stop] = True
+    return flags
 
 
 def records_of(segment: Segment, extents: Iterable[Extent]) -> Ints:

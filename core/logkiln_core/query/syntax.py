@@ -8,6 +8,7 @@ from logkiln_core.errors import InvalidError
 
 # A match holds at least one of the words of each clause.
 Clause = frozenset[str]
+LONGEST_WORD = 64  # bounds what comparing at each place can cost
 
 _TOKEN = re.compile(
     r"""(?sx) \\Q .*? (?: \\E | \Z )
@@ -19,6 +20,7 @@ _TOKEN = re.compile(
 )
 _REPEAT = re.compile(r"[*+?]|\{[0-9]")
 _FLAGS = re.compile(r"\(\?[a-zA-Z-]*\)")
+_PLAIN = re.compile(r"[^.^$|()*+?\n\x1a]|\\[!-/:-@\[-`{-~]")
 _BY_LINE = {"^": "(?m:^)", r"\A": "(?m:^)", "$": "(?m:$)", r"\z": "(?m:$)"}
 # The text that the codec never splits between a template and a parameter, nor stores as a number: dotted numbers,
 # words with two inner groups of digits, and letters.
@@ -49,6 +51,11 @@ def by_line(tokens: list[str]) -> str:
     if r"\C" in tokens:
         raise InvalidError(r"\C is not supported in a pattern; use . for any character")
     return "".join("(?:" if token.startswith(("(?P", "(?<")) else _BY_LINE.get(token, token) for token in tokens)
+
+
+def literal(tokens: list[str]) -> str:
+    """The text that the pattern stands for if it is plain text, else nothing."""
+    return "".join(token[-1] for token in tokens) if all(map(_PLAIN.fullmatch, tokens)) else ""
 
 
 def folds_case(tokens: list[str]) -> bool:
@@ -85,6 +92,6 @@ def _alternatives(tokens: Iterator[str]) -> list[Clause]:
 
 def _sequence(items: list[_Item]) -> list[Clause]:
     text = "".join((item.character or " ") + " " * item.repeats for item in items)
-    clauses = [frozenset([word]) for word in _WHOLE.findall(text)]
+    clauses = [frozenset([word[:LONGEST_WORD]]) for word in _WHOLE.findall(text)]
     clauses += [clause for item in items for clause in item.clauses]
     return sorted(dict.fromkeys(clauses), key=lambda clause: -min(map(len, clause)))

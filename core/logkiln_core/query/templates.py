@@ -57,7 +57,10 @@ def label_records(source: Source, extents: Iterable[Extent]) -> Callable[[Segmen
 
 def select_template(source: Source, extents: Iterable[Extent], template_id: str) -> Callable[[Segment], Flags]:
     """A function that flags the records of a segment that are in the template's group."""
-    grouping, number = find_group(source, extents, template_id)
+    return select_group(*find_group(source, extents, template_id))
+
+
+def select_group(grouping: Grouping, number: int) -> Callable[[Segment], Flags]:
     members = grouping.ids[grouping.groups == number]
 
     def select(segment: Segment) -> Flags:

@@ -58,7 +58,7 @@ def texts(
     runs = (list(run) for _, run in groupby(parts, lambda part: part.extent.segment))
     rendered = chain.from_iterable(ahead(partial(_render, source), runs))
     for log, group in groupby(rendered, lambda pair: pair[0]):
-        yield log, (chunk for _, text in group for chunk in _chunks(text))
+        yield log, (chunk for _, text in group for chunk in chunks_of(text.data))
 
 
 def _render(source: Source, run: list[Slice]) -> list[tuple[pb.Log, Bytes]]:
@@ -73,5 +73,5 @@ def _render(source: Source, run: list[Slice]) -> list[tuple[pb.Log, Bytes]]:
     return [(log, text(extent, records)) for log, extent, records in run]
 
 
-def _chunks(text: Bytes) -> Iterator[bytes]:
-    return (text[at : at + limits.CHUNK_BYTES].tobytes() for at in range(0, len(text), limits.CHUNK_BYTES))
+def chunks_of(data: bytes | memoryview) -> Iterator[bytes]:
+    return (bytes(data[at : at + limits.CHUNK_BYTES]) for at in range(0, len(data), limits.CHUNK_BYTES))

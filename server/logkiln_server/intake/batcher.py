@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from logkiln_core.redaction import Settings
+from logkiln_core.profiles import Profile
 from logkiln_server import limits
 from logkiln_server.failures import explain
 from logkiln_server.intake.spool import Spool
@@ -20,10 +20,11 @@ Batch = list[tuple[Arrival, Spool]]
 class Batcher:
     """One batch is open at a time. An idle worker takes it; while it is full, `submit` waits, and so do clients."""
 
-    def __init__(self, store: Store, settings: Settings, spool_folder: Path) -> None:
+    def __init__(self, store: Store, spool_folder: Path) -> None:
         self.spool_folder = spool_folder
         self._store = store
-        self._workers = [Worker(store.blobs, store.pseudonym_key(), settings) for _ in range(limits.WORKERS)]
+        redactors = [store.redactor(profile) for profile in Profile]
+        self._workers = [Worker(store.blobs, redactors) for _ in range(limits.WORKERS)]
         self._outcomes: dict[str, asyncio.Future[Outcome]] = {}
         self._open: Batch = []
         self._open_bytes = 0

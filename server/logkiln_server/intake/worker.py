@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from logkiln_core import archive, ingest, packing
 from logkiln_core.errors import KilnError, UnavailableError
-from logkiln_core.profiles import Level, Profile
-from logkiln_core.redaction import Redactor, Settings
+from logkiln_core.profiles import Level
+from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.failures import explain
 from logkiln_server.intake.spool import Spool
@@ -36,9 +36,9 @@ Packed = tuple[list[Written], dict[str, KilnError]]
 class Worker:
     """The server's end of one process."""
 
-    def __init__(self, blobs: Blobs, key: bytes, settings: Settings) -> None:
+    def __init__(self, blobs: Blobs, redactors: list[Redactor]) -> None:
         self._blobs = blobs
-        self._redaction = key, settings
+        self._redaction = (redactors,)
 
     async def start(self) -> None:
         # Spawned, since gRPC does not survive a fork.
@@ -66,10 +66,10 @@ class Worker:
 _redactors: dict[int, Redactor] = {}
 
 
-def _prepare(key: bytes, settings: Settings) -> None:
+def _prepare(redactors: list[Redactor]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server decides when to stop
     threading.Thread(target=_die_with_server, daemon=True).start()
-    _redactors.update({profile.rank: Redactor(profile, key, settings=settings) for profile in Profile})
+    _redactors.update({redactor.profile.rank: redactor for redactor in redactors})
     packing.warm_up()
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from logkiln_core import locations
 from logkiln_core.errors import DamagedError, InvalidError, UnavailableError
+from logkiln_core.redaction import Settings
 from logkiln_server.store.blobs import FolderBlobs, sync_folder, write_atomically
 from logkiln_server.store.database import Database
 from logkiln_server.store.store import Store
@@ -22,17 +23,17 @@ SPOOL = "spool"
 
 
 @contextmanager
-def open_embedded(data: Path) -> Iterator[Store]:
+def open_embedded(data: Path, settings: Settings) -> Iterator[Store]:
     """Create the store if need be, and clear away what a crash left."""
     with ExitStack() as held:
         try:
-            store = _open(data, held)
+            store = _open(data, settings, held)
         except OSError as error:
             raise InvalidError(f"cannot use {data} as the data folder: {error.strerror}") from None
         yield store
 
 
-def _open(data: Path, held: ExitStack) -> Store:
+def _open(data: Path, settings: Settings, held: ExitStack) -> Store:
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
         fcntl.flock(held.enter_context((data / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -45,7 +46,7 @@ def _open(data: Path, held: ExitStack) -> Store:
     blobs, catalog = FolderBlobs(data / SEGMENTS), data / CATALOG
     if blobs.keys() and not (catalog.exists() and catalog.stat().st_size):
         raise DamagedError(f"{catalog} is missing or empty, but {blobs.folder} holds logs; restore the catalog")
-    store = Store(held.enter_context(closing(Database(catalog))), blobs)
+    store = Store(held.enter_context(closing(Database(catalog))), blobs, settings)
     store.secrets.set_token("admin", _admin_token(data), scope="admin")
     store.delete_retired(time.time())
     store.settle(blobs.pending())

@@ -8,6 +8,8 @@ from typing import Self
 from logkiln_core import archive
 from logkiln_core.cache import SegmentCache
 from logkiln_core.errors import DamagedError, KilnError, UnavailableError
+from logkiln_core.profiles import Profile
+from logkiln_core.redaction import Redactor, Settings
 from logkiln_core.segment import Segment
 from logkiln_core.source import Extent
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -22,12 +24,13 @@ from logkiln_server.store.secrets import Secrets
 class Store:
     """A Source for queries, and safe to use from several threads."""
 
-    def __init__(self, database: Database, blobs: Blobs) -> None:
+    def __init__(self, database: Database, blobs: Blobs, settings: Settings) -> None:
         self.blobs = blobs
         self.secrets = Secrets(database)
         self.catalog = Catalog(database, self.secrets.key("identity"))
         self._database = database
         self._pseudonym_key = self.secrets.key("pseudonym")
+        self._settings = settings
         self._cache = SegmentCache()
 
     def logs(self, filters: pb.Filters, after: str = "") -> Iterator[pb.Log]:
@@ -39,8 +42,8 @@ class Store:
     def segment(self, number: int) -> Segment:
         return self._cache.get(number, lambda: self._load(number))
 
-    def pseudonym_key(self) -> bytes:
-        return self._pseudonym_key
+    def redactor(self, profile: Profile) -> Redactor:
+        return Redactor(profile, self._pseudonym_key, settings=self._settings)
 
     def afresh(self) -> Self:
         """The same store, reading its blobs again: a cached segment would hide damage to its file."""
