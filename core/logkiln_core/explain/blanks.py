@@ -1,0 +1,158 @@
+"""Blanks out the parts of lines that must not count when they are compared.
+
+Patterns see a line's form, which has `0` for every digit and for all of a long hexadecimal number. A log has few
+forms, so a pattern runs once for each, and arrays carry the result to the lines. The patterns need look-behind,
+which RE2 lacks; their repeats are bounded or possessive, so that time stays linear.
+"""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from logkiln_core.jit import Bytes, Ints
+from logkiln_core.redaction.marks import IDENTITY_KINDS
+from logkiln_core.templates.template import Ids, distinct
+from logkiln_core.templates.texts import Texts, long_offsets
+
+_SPACE, _ZERO = b" 0"
+_ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
+_IS_HEX = bytes(byte in b"0123456789abcdefABCDEF" for byte in range(256))
+_LONG_HEX = 9  # a date, which may be a version, has 8 digits
+_KEPT_FORMS = 1 << 17
+_KEPT_FORM_BYTES = 512
+
+_NUMBER = r"0++(?:[.,]0++){0,4}+"
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}+"
+_DAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}+,? ++"
+_CLOCK = r"00?:00(?::00)?+(?:[.,:]0++)?+(?: ?[AP]M\b)?(?:Z| ?[+-]00:?00\b)?(?: (?:UTC|GMT|[A-Z]{1,2}[SDE]T)\b)?"
+_TIME_UNIT = r"(?:(?:[mnu]|µ|μ|milli|micro|nano)?s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?)"
+_SIZE = rf"{_NUMBER} ?(?:[kKMGT]i?[Bb]?|B|bytes)\b"
+_RANDOM = r"(?=[a-z_]{0,15}[0A-Z])\w{6,}+"
+
+# Each of these starts a word.
+_FROM_DIGIT = [
+    rf"0000[-/.]00[-/.]00[T_ -]{{1,2}}(?:{_CLOCK}|00[-_.]?00[-_.]?00(?:[_.]0++)?Z?)",
+    r"(?:0000-00-00|0000/00/00|00?/00?/0000|00/00/00)(?![\w/])",
+    r"0{8}[T_.-]0{4,6}+Z?",
+    rf"00?[ /-]{_MONTH}[ /-]0000",
+    rf"(?<![\w.]:)(?:00-00 )?{_CLOCK}(?![\w:])",
+    rf"(?:{_NUMBER} ?{_TIME_UNIT} ?){{1,4}}(?![\w/-])",
+    rf"(?:{_SIZE} (?:at|@) )?{_NUMBER} ?[A-Za-z]{{0,10}}+(?:/s(?:ec)?|/it|bps)\b",
+    rf"{_NUMBER}(?: ?[kKMG]i?B?)? ?/ ?{_SIZE}",
+    r"(?<=[\[(]) *+0++ ?(?:/|of) ?0++(?=[\])])",
+    rf"{_NUMBER}(?:user|system|elapsed|%CPU| (?:wallclock|usr|sys|cusr|csys|CPU)\b)",
+    r"0x[0a-fA-F]{5,}+",
+    r"(?<=\w\[)0{2,7}(?=\]:)|(?<===)0++(?===)",
+]
+_FROM_LETTER = [
+    rf"(?:{_DAY})?{_MONTH} ++00?(?:,? 0000)?(?:,? (?:at )?{_CLOCK}(?: 0000)?)?\b|{_DAY}(?=0)",
+    r"(?i:p?pid|tid|process|thread|worker|daemon|job|session|gw|fork|seed)(?: ?(?i:id))?[\"']?[ :=#(-]{0,3}0++(?![.\w]0)",
+    rf"(?i:elapsed|duration|took|time|eta|real|user|sys)[\"']?[ :=]{{1,9}}{_NUMBER}(?: ?{_TIME_UNIT}{_NUMBER}s)?"
+    rf"(?: ?{_TIME_UNIT})?\b",
+    rf"(?:tmp|temp)[._-]?{_RANDOM}|tmp[a-z_]{{8}}\b|cc[0A-Za-z]{{6}}(?=\.[a-z]\b)|pytest-0++",
+    r"pip-(?:[a-z]{1,12}-){1,3}\w{6,8}\b|pip-\w{6,8}-[a-z]++",
+    r"travis_(?:time|fold):\S++",
+]
+_ANYWHERE = [
+    r"[0a-fA-F]{8}(?:-[0a-fA-F]{4}){3}-0{12}",
+    r"0{9,}+",
+    r"(?<=[\w;\]]@)[0a-f]{5,8}\b",
+    r"\b(?=[0a-f]{0,7}0)(?=0{0,7}[a-f])[0a-f]{7,8}\b",
+    r"(?:(?<=localhost:)|(?<=000\.0\.0\.0:))0{5}",
+]
+_VOLATILE = re.compile(
+    (
+        # A commit or an image that moved is a change, though it is spelled like a random id.
+        r"(?=[cCrRHD])(?P<kept>(?:[cC]ommit|[rR]evision|checkout|HEAD is now at|Digest: sha000)[ :=]{1,3}[0a-f]{7,}+)"
+        rf"|(?=0)(?<![A-Za-z0_.])(?:{'|'.join(_FROM_DIGIT)})"
+        rf"|\b(?=[A-Za-z])(?:{'|'.join(_FROM_LETTER)})"
+        rf"|(?=[0a-fA-F]{{5}})(?:{'|'.join(_ANYWHERE)})"
+        rf"|\[(?:(?:{'|'.join(sorted(IDENTITY_KINDS))})-0{{12}}| *+0++\.0{{3,}}+| *+0++/0++)\]"
+        r"|^#0++ (?:0++\.0++ )?"
+    ).encode()
+)
+# Below a temporary folder, a name with a random look is volatile. A version there is not.
+_TEMPORARY = re.compile(rb"(?:/te?mp|/_temp|\\Te?mp|/T)[/\\][^\s/\\'\":]++")
+_RANDOM_PART = re.compile(rb"(?<=[/\\._-])(?:(?=[a-z_]{0,15}0|[a-zA-Z][a-z_]{0,15}[A-Z])\w{5,}+|0{3,}+)(?!\.0)")
+# In a line about progress or resources, so is every amount.
+_METER = re.compile(
+    rb"(?i)[pdrmhefw](?:(?<=p)rogress|(?<=d)ownload|(?<=r)e(?:ceiving|solving|ading)|(?<=m)emory|(?<=h)eap|(?<=e)ta\b"
+    rb"|(?<=f)(?:ree|etched)\b|(?<=w)riting)|[Bb]/s|it/s|objects:|0%(?: ?[\]|\[(]| +done| complete|,)|\.{10} +0++%"
+)
+_AMOUNT = re.compile(
+    rf"(?<![\w.-])(?:{_NUMBER} ?%|{_NUMBER}/{_NUMBER}(?: ?[kKMG]?B)?(?![\w/.])|{_SIZE})|(?<=rogress )\(0++\)".encode()
+    + rb"|(?:\xe2[\x94-\x96].)++|(?<=[\[|])[=#>. -]++|\.{4,}+"
+)
+_PROGRESS_ONLY = re.compile(rb"(?:Progress \(0++\):.*|[\s0.,:%kKMG#=>|\[\]-]*(?:%|--:--)[\s0.,:%kKMGms#=>|\[\]-]*)")
+
+_QUALIFIER = r"[.+_~-]?(?:0++|(?i:rc|alpha|beta|dev|post|final|release|snapshot|jre|[abm](?=0))(?![a-z]))"
+_OUTCOME = (
+    r"(?:<<< )?\b(?:PASS(?:ED)?|FAIL(?:ED|URE)?|SUCCESS(?:FUL)?|ERROR|WARN(?:ING)?|INFO|SKIP(?:PED)?|OK"
+    r"|(?:not )?ok|[Tt]rue|[Ff]alse)\b!?"
+)
+_VALUE = rf"(?:[0a-f]{{7,40}}+\b|(?:(?<=[ =:(])-)?0++(?:,000)*+(?:{_QUALIFIER}){{0,12}}+)"
+FREE_VALUE = re.compile(rf"(?<!\w)v?{_VALUE}|{_OUTCOME}".encode())  # not the digits in a name
+ANY_VALUE = re.compile(rf"{_VALUE}|{_OUTCOME}".encode())
+
+
+def _marked(found: re.Match[bytes]) -> bytes:
+    return found[0] if found.lastgroup else b"\0" * len(found[0])
+
+
+def _without_volatile(form: bytes) -> bytes:
+    rest = _TEMPORARY.sub(lambda found: _RANDOM_PART.sub(_marked, found[0]), _VOLATILE.sub(_marked, form))
+    if _PROGRESS_ONLY.fullmatch(rest.replace(b"\0", b"").strip()[:_KEPT_FORM_BYTES]):
+        return bytes(len(form))
+    return _AMOUNT.sub(_marked, rest) if _METER.search(form) else rest
+
+
+class Blanker:
+    """Replaces parts of visible lines with a space, and tidies spaces. `mark` puts zero bytes over those parts."""
+
+    def __init__(self, mark: Callable[[bytes], bytes]) -> None:
+        remembered = lru_cache(_KEPT_FORMS)(mark)
+        self._mark = lambda form: remembered(form) if len(form) <= _KEPT_FORM_BYTES else mark(form)
+
+    @classmethod
+    def of_volatile(cls) -> "Blanker":
+        return cls(_without_volatile)
+
+    @classmethod
+    def of_values(cls, pattern: re.Pattern[bytes]) -> "Blanker":
+        return cls(lambda form: pattern.sub(_marked, form))
+
+    def __call__(self, lines: Texts) -> Texts:
+        forms, of_line = forms_of(lines)
+        blank = Texts.of(list(map(self._mark, forms))).take(of_line).text <= _SPACE
+        starts = lines.offsets[:-1][lines.sizes() > 0]
+        dropped = blank & np.roll(blank, 1)
+        dropped[starts] = blank[starts]
+        sizes = np.zeros(len(of_line), np.int64)
+        sizes[lines.sizes() > 0] = np.add.reduceat(~dropped, starts, dtype=np.int32)
+        return Texts(np.where(blank, np.uint8(_SPACE), lines.text)[~dropped], long_offsets(sizes))
+
+
+def keys_of(lines: Texts) -> Ids:
+    """A hash of each line, which is 0 for an empty one."""
+    _, ids, of_line = distinct(lines)
+    return np.where(lines.sizes() > 0, ids[of_line], np.uint64(0))
+
+
+def forms_of(lines: Texts) -> tuple[list[bytes], Ints]:
+    """The distinct forms of some lines, and which of them each has."""
+    forms, _, of_line = distinct(Texts(zeroed(lines.text), lines.offsets))
+    return forms.strings(), of_line
+
+
+def zeroed(text: Bytes) -> Bytes:
+    data = text.tobytes()
+    out, is_hex = np.frombuffer(bytearray(data.translate(_ZEROED)), np.uint8), data.translate(_IS_HEX)
+    opens_run = np.frombuffer(is_hex, np.bool_)
+    for _ in range(_LONG_HEX - 1):
+        opens_run = opens_run[:-1] & opens_run[1:]
+    places = np.flatnonzero(opens_run)
+    for shift in range(_LONG_HEX):
+        out[places + shift] = _ZERO
+    return out

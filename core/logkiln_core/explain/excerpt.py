@@ -1,0 +1,56 @@
+"""Picks a few blocks of lines around the best evidence."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logkiln_core.explain.evidence import failures, is_readable
+from logkiln_core.explain.peers import Scores
+from logkiln_core.explain.wording import Cue, has, is_alarming
+from logkiln_core.jit import Ints, Longs
+from logkiln_core.templates.template import Ids
+
+_WORTH_SHOWING = 0.05  # of the best score
+_REPEAT = 0.3
+_GROWTH = (1, 2, -1, 3, 4, -2, 5, 6, -3, 7, 8)
+_FIRST_BLOCK = 5
+_SIGNATURE_LINES = 4
+
+
+class Excerpt(NamedTuple):
+    records: Longs  # ascending
+    signature: Longs  # those that tell this failure from others, the best first
+
+
+def excerpt(scores: Scores, cues: Ints, templates: Ids, most: int) -> Excerpt:
+    """Blocks run over readable lines, so that blank ones and rules take no room."""
+    records = np.flatnonzero(is_readable(cues))
+    if not len(records):
+        return Excerpt(records, records)
+    verdicts = np.flatnonzero(np.isin(records, failures(cues)))
+    scores, cues, templates = scores[records], cues[records], templates[records]
+    dull = has(cues, Cue.ADVICE | Cue.CLOSING | Cue.PASSED)
+    chosen: dict[int, None] = {}  # in order of merit
+
+    def add(anchor: int, shifts: tuple[int, ...]) -> None:
+        for at in (anchor + shift for shift in shifts):
+            if 0 <= at < len(records) and len(chosen) < most and (at == anchor or not dull[at]):
+                chosen[at] = None
+
+    anchors: list[int] = []
+    left = scores.copy()
+    while len(chosen) < most and left.max() > _WORTH_SHOWING * scores.max():
+        anchor = int(left.argmax())
+        add(anchor, (0, *_GROWTH[: 3 if anchors else _FIRST_BLOCK]))
+        if not anchors and len(verdicts):  # which command failed
+            add(int(verdicts[min(np.searchsorted(verdicts, anchor), len(verdicts) - 1)]), (0,))
+        anchors.append(anchor)
+        left[templates == templates[anchor]] *= _REPEAT
+        left[list(chosen)] = 0
+    for anchor in anchors[:2] or [len(records) - 1]:
+        add(anchor, (0, *_GROWTH))
+
+    telling = [at for at in sorted(chosen, key=lambda at: -scores[at]) if scores[at] > 0.4 * scores.max()]
+    if not (is_alarming(cues[list(chosen)]) | has(cues[list(chosen)], Cue.TROUBLE)).any():
+        telling = []  # nothing says that the build failed
+    return Excerpt(records[sorted(chosen)], records[telling[:_SIGNATURE_LINES]])
