@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -99,12 +99,16 @@ class Inputs:
         return usable
 
     def read(self, source: Source) -> Iterator[bytes]:
-        start = self._done
-        for chunk in source.chunks():
+        return self.tracked(source, source.chunks())
+
+    def tracked(self, source: Source, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """Tell how far the source has been read, at each of the chunks that come of it and at their end."""
+        for chunk in chain(chunks, [None]):
             if self._on_progress:
-                self._done = start + source.position
-                self._on_progress(self._done, self._total)
-            yield chunk
+                self._on_progress(self._done + source.position, self._total)
+            if chunk is not None:
+                yield chunk
+        self._done += source.position
 
     def report(self, place: str, error: KilnError) -> None:
         self.failures += 1

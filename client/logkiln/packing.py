@@ -1,7 +1,6 @@
 """Writing an archive from files, with no server."""
 
 from collections.abc import Iterable, Mapping
-from time import time as now
 
 from logkiln.inputs import Inputs, Paths
 from logkiln.outputs import Output, StrPath, new_file
@@ -9,7 +8,6 @@ from logkiln.redaction import Redaction
 from logkiln.times import When
 from logkiln.values import OnError, OnProgress, Summary, stop
 from logkiln_core.profiles import Level, Profile
-from logkiln_proto.v1 import logkiln_pb2 as pb
 
 
 def pack(
@@ -27,20 +25,20 @@ def pack(
     on_progress: OnProgress | None = None,
 ) -> Summary:
     """Redact files, folders or a binary stream into a new archive. None is written if every input fails."""
-    from logkiln_core.archive import ArchiveWriter  # these load NumPy
-    from logkiln_core.ingest import redacted
+    from logkiln.preparing import Preparer
 
     redaction = Redaction.of(redact)
     inputs = Inputs(redaction, on_error, on_progress)
     sources = inputs.find(paths, name, labels, time, [output, *exclude])
     logs = size = 0
-    with new_file(output, force) as file:
+    with new_file(output, force) as file, Preparer(sources, labels or {}, redaction.redactor) as preparer:
+        from logkiln_core.archive import ArchiveWriter  # loads Numba, while the first logs are being redacted
+
         with ArchiveWriter(file.write, Level(level)) as archive:
             for source in sources:
                 with inputs.reporting(source):
-                    log_time = int(now()) if source.time is None else source.time
-                    log = pb.Log(name=source.name, labels=labels, time=log_time)
-                    archive.add(log, redacted(log, inputs.read(source), redaction.redactor))
+                    log, text = preparer.prepare(source)
+                    archive.add(log, inputs.tracked(source, text))
                     logs += 1
                     size += source.bytes_read
         if inputs.failures and not logs:

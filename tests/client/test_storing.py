@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import os
 import random
@@ -10,6 +11,9 @@ from codecs import BOM_UTF16_LE
 
 import pytest
 import zstandard
+
+import logkiln
+from logkiln import preparing
 
 COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstandard.compress}
 TEXT = b"".join(b"step %d took %d ms\n" % (number, number * 7919 % 1000) for number in range(2000))
@@ -178,3 +182,17 @@ def test_the_local_server_needs_no_settings_and_any_other_a_token(cli, server, m
     assert cli("ls", "-s", server.address).failed(8, "LOGKILN_TOKEN")
     monkeypatch.setenv("LOGKILN_DATA", str(server.data))
     assert cli("ls", "--name", "nothing") == (0, b"", "")
+
+
+def test_processes_pack_what_one_would(tmp_path, write, monkeypatch):
+    logs = {f"{n:02}.log": b"cd /home/qtester%d\npassword=Plum-Teapot-%d\n" % (n, n) * 50 for n in range(20)}
+    write(logs | {"05x.gz": gzip.compress(b"cut short" * 999)[:-9], "empty": b""}, tmp_path / "in")
+    monkeypatch.setattr(preparing, "_TURN_WEIGHT", 50_000)
+    results = []
+    for worth in (0, 1 << 40):
+        monkeypatch.setattr(preparing, "_WORTH_PROCESSES", worth)
+        errors, output = [], io.BytesIO()
+        summary = logkiln.pack(tmp_path / "in", output, redact=logkiln.Redaction(key=b"k" * 32), on_error=errors.append)
+        results.append((summary, output.getvalue(), list(map(str, errors))))
+    assert results[0] == results[1]
+    assert (summary.logs, len(errors)) == (21, 1)
