@@ -1,16 +1,18 @@
 """The diff and why commands."""
 
+import re
 from typing import Annotated
 
 from logkiln.cli.display import counted, wants_colour
 from logkiln.cli.options import Json, Limit, Selection, argument, number
-from logkiln.cli.terminal import on_terminal, out, say, visible, write_json, write_line
+from logkiln.cli.terminal import on_terminal, out, say, visible, write_json
 from logkiln.explanations import Change, Line
 from logkiln_core.errors import InvalidError
 
 _SIGNS = {"new": "+", "gone": "-", "changed": "~"}
 _COLOURS = {"new": "32", "gone": "31", "changed": "33"}
 _DIM, _BOLD = "2", "1"
+_ESCAPE = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
 _WIDEST = 500  # characters of one line on a terminal
 
 
@@ -67,8 +69,8 @@ def why(
         return
     for place, line in enumerate(found.lines):
         if on_terminal and place and line.line > found.lines[place - 1].line + 1:
-            write_line("")
-        write_line(f"{_paint(f'{line.line}:', _DIM)}{_text(line)}")
+            _write("")
+        _write(f"{_paint(f'{line.line}:', _DIM)}{_text(line)}")
     out.flush()
     if found.same_failure:
         say(f"Failed the same way, of {counted(found.related, 'related log')}:")
@@ -91,13 +93,20 @@ def _write_change(change: Change) -> None:
     if values:
         parts.append(_paint(f"[{values}]", _BOLD))
     if change.count > 1:
-        parts.append(_paint(f"(and {change.count - 1:,} similar)", _DIM))
-    write_line("  ".join(parts))
+        parts.append(_paint(f"(and {change.count - 1:,} more)", _DIM))
+    _write("  ".join(parts))
 
 
 def _text(line: Line) -> str:
-    text = visible(line.text)
-    return f"{text[:_WIDEST]}..." if on_terminal and len(text) > _WIDEST else text
+    """Exact when piped, as from grep."""
+    if not on_terminal:
+        return line.text.decode(errors="surrogateescape")
+    text = visible(_ESCAPE.sub(b"", line.text))
+    return f"{text[:_WIDEST]}..." if len(text) > _WIDEST else text
+
+
+def _write(text: str) -> None:
+    out.write(f"{text}\n".encode(errors="surrogateescape"))
 
 
 def _paint(text: str, colour: str) -> str:

@@ -35,13 +35,12 @@ _RANDOM = r"(?=[a-z_]{0,15}[0A-Z])\w{6,}+"
 _FROM_DIGIT = [
     rf"0000[-/.]00[-/.]00[T_ -]{{1,2}}(?:{_CLOCK}|00[-_.]?00[-_.]?00(?:[_.]0++)?Z?)",
     r"(?:0000-00-00|0000/00/00|00?/00?/0000|00/00/00)(?![\w/])",
-    r"0{8}[T_.-]0{4,6}+Z?",
+    r"0{8}(?:[T_-]0{4,6}+Z?|\.0{6}(?!-0))",
     rf"00?[ /-]{_MONTH}[ /-]0000",
     rf"(?<![\w.]:)(?:00-00 )?{_CLOCK}(?![\w:])",
     rf"(?:{_NUMBER} ?{_TIME_UNIT} ?){{1,4}}(?![\w/-])",
     rf"(?:{_SIZE} (?:at|@) )?{_NUMBER} ?[A-Za-z]{{0,10}}+(?:/s(?:ec)?|/it|bps)\b",
     rf"{_NUMBER}(?: ?[kKMG]i?B?)? ?/ ?{_SIZE}",
-    r"(?<=[\[(]) *+0++ ?(?:/|of) ?0++(?=[\])])",
     rf"{_NUMBER}(?:user|system|elapsed|%CPU| (?:wallclock|usr|sys|cusr|csys|CPU)\b)",
     r"0x[0a-fA-F]{5,}+",
     r"(?<=\w\[)0{2,7}(?=\]:)|(?<===)0++(?===)",
@@ -49,8 +48,9 @@ _FROM_DIGIT = [
 _FROM_LETTER = [
     rf"(?:{_DAY})?{_MONTH} ++00?(?:,? 0000)?(?:,? (?:at )?{_CLOCK}(?: 0000)?)?\b|{_DAY}(?=0)",
     r"(?i:p?pid|tid|process|thread|worker|daemon|job|session|gw|fork|seed)(?: ?(?i:id))?[\"']?[ :=#(-]{0,3}0++(?![.\w]0)",
-    rf"(?i:elapsed|duration|took|time|eta|real|user|sys)[\"']?[ :=]{{1,9}}{_NUMBER}(?: ?{_TIME_UNIT}{_NUMBER}s)?"
-    rf"(?: ?{_TIME_UNIT})?\b",
+    rf"(?:(?i:(?:elapsed|duration)\w{{0,12}}+|took|time(?:(?: [a-z]{{1,12}}+){{1,5}}(?=:))?|eta|real|user|sys)"
+    rf"|[a-z]{{1,16}}+(?:Time|_time|_ms|_sec(?:ond)?s))[\"']?(?:[ :]{{1,9}}|=)"
+    rf"0++(?:[.,]0++)?+(?:m{_NUMBER}s| ?{_TIME_UNIT})?(?![.:]?\w)",
     rf"(?:tmp|temp)[._-]?{_RANDOM}|tmp[a-z_]{{8}}\b|cc[0A-Za-z]{{6}}(?=\.[a-z]\b)|pytest-0++",
     r"pip-(?:[a-z]{1,12}-){1,3}\w{6,8}\b|pip-\w{6,8}-[a-z]++",
     r"travis_(?:time|fold):\S++",
@@ -69,18 +69,17 @@ _VOLATILE = re.compile(
         rf"|(?=0)(?<![A-Za-z0_.])(?:{'|'.join(_FROM_DIGIT)})"
         rf"|\b(?=[A-Za-z])(?:{'|'.join(_FROM_LETTER)})"
         rf"|(?=[0a-fA-F]{{5}})(?:{'|'.join(_ANYWHERE)})"
-        rf"|\[(?:(?:{'|'.join(sorted(IDENTITY_KINDS))})-0{{12}}| *+0++\.0{{3,}}+| *+0++/0++)\]"
-        r"|^#0++ (?:0++\.0++ )?"
+        r"|\[ *+0++%\]"
+        rf"|\[(?:(?:{'|'.join(sorted(IDENTITY_KINDS))})-0{{12}}| *+0++\.0{{3,}}+| *+0++ ?(?:/|of) ?0++)\]"
+        r"|^#0++ (?:0++\.0++ )?|^ *+\( *+0++/0++\)"
     ).encode()
 )
 # Below a temporary folder, a name with a random look is volatile. A version there is not.
 _TEMPORARY = re.compile(rb"(?:/te?mp|/_temp|\\Te?mp|/T)[/\\][^\s/\\'\":]++")
 _RANDOM_PART = re.compile(rb"(?<=[/\\._-])(?:(?=[a-z_]{0,15}0|[a-zA-Z][a-z_]{0,15}[A-Z])\w{5,}+|0{3,}+)(?!\.0)")
-# In a line about progress or resources, so is every amount.
-_METER = re.compile(
-    rb"(?i)[pdrmhefw](?:(?<=p)rogress|(?<=d)ownload|(?<=r)e(?:ceiving|solving|ading)|(?<=m)emory|(?<=h)eap|(?<=e)ta\b"
-    rb"|(?<=f)(?:ree|etched)\b|(?<=w)riting)|[Bb]/s|it/s|objects:|0%(?: ?[\]|\[(]| +done| complete|,)|\.{10} +0++%"
-)
+# In a line about progress or resources, so is every amount, unless it is a result or a setting.
+_RESULT = re.compile(rb"(?i:cover|limit|score|accuracy|threshold)|passed|failed|[Ff]ailure")
+_METER = re.compile(rb"0 ?%|b/s|it/s|progress|download|upload|memory|heap|free\b|fetched|eta\b")
 _AMOUNT = re.compile(
     rf"(?<![\w.-])(?:{_NUMBER} ?%|{_NUMBER}/{_NUMBER}(?: ?[kKMG]?B)?(?![\w/.])|{_SIZE})|(?<=rogress )\(0++\)".encode()
     + rb"|(?:\xe2[\x94-\x96].)++|(?<=[\[|])[=#>. -]++|\.{4,}+"
@@ -105,7 +104,7 @@ def _without_volatile(form: bytes) -> bytes:
     rest = _TEMPORARY.sub(lambda found: _RANDOM_PART.sub(_marked, found[0]), _VOLATILE.sub(_marked, form))
     if _PROGRESS_ONLY.fullmatch(rest.replace(b"\0", b"").strip()[:_KEPT_FORM_BYTES]):
         return bytes(len(form))
-    return _AMOUNT.sub(_marked, rest) if _METER.search(form) else rest
+    return _AMOUNT.sub(_marked, rest) if _METER.search(form.lower()) and not _RESULT.search(form) else rest
 
 
 class Blanker:
@@ -142,11 +141,11 @@ def keys_of(lines: Texts) -> Ids:
 
 def forms_of(lines: Texts) -> tuple[list[bytes], Ints]:
     """The distinct forms of some lines, and which of them each has."""
-    forms, _, of_line = distinct(Texts(zeroed(lines.text), lines.offsets))
+    forms, _, of_line = distinct(Texts(_zeroed(lines.text), lines.offsets))
     return forms.strings(), of_line
 
 
-def zeroed(text: Bytes) -> Bytes:
+def _zeroed(text: Bytes) -> Bytes:
     data = text.tobytes()
     out, is_hex = np.frombuffer(bytearray(data.translate(_ZEROED)), np.uint8), data.translate(_IS_HEX)
     opens_run = np.frombuffer(is_hex, np.bool_)

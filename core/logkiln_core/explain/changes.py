@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from logkiln_core.explain.blanks import ANY_VALUE, FREE_VALUE, Blanker, keys_of
 from logkiln_core.explain.log import Log
 from logkiln_core.explain.turns import turns_of
+from logkiln_core.explain.values import differing
 from logkiln_core.explain.wording import cues_of, is_alarming
 from logkiln_core.jit import Flags, Longs
 from logkiln_core.templates.template import Ids
@@ -15,9 +16,9 @@ from logkiln_core.templates.template import Ids
 NONE = -1
 
 # So many similar lines are listed, and more are folded.
-_FEW = 3
-_FEW_THAT_MATTER = 20
-_LONG_STRETCH = 12
+_FEW = 5
+_MANY = 20
+_SAMPLES = 3  # listed of those that are folded
 
 
 class Changes(NamedTuple):
@@ -48,13 +49,11 @@ def changes_between(good: Log, bad: Log, steady: Blanker) -> Changes:
     paired = partners != NONE
     arrived = Changes(np.append(gone.records, NONE)[partners], new.records, new.counts)
     kinds = np.where(paired, families, bad.templates(new.records))
+    errors, changed, others = alarming, ~alarming & paired, ~alarming & ~paired & new.only_here
     parts = [
-        _fold(arrived.take(rows), kinds[rows], few, shown)
-        for rows, few, shown in [
-            (alarming, _FEW_THAT_MATTER, _FEW_THAT_MATTER),  # more of a known error is news too
-            (~alarming & paired, _FEW_THAT_MATTER, _FEW),
-            (~alarming & ~paired & new.only_here, _FEW, 1),
-        ]
+        _fold(arrived.take(errors), kinds[errors], _MANY, _MANY),  # more of a known error is news too
+        _fold_alike(good, bad, _fold(arrived.take(changed), kinds[changed], _MANY, _SAMPLES), steady),
+        _fold(arrived.take(others), kinds[others], _FEW, _SAMPLES),
     ]
     left = gone.only_here.copy()
     left[partners[paired]] = False
@@ -106,7 +105,14 @@ def _fold(changes: Changes, kinds: NDArray[np.integer], few: int, shown: int) ->
     return changes._replace(counts=changes.counts + rest[kind] * (turns == shown - 1)).take(kept)
 
 
+def _fold_alike(good: Log, bad: Log, changed: Changes, steady: Blanker) -> Changes:
+    """One new version shows in the lines of every module that uses it."""
+    values = differing(good, changed.good, bad, changed.bad, steady)
+    kinds = map(hash, zip(bad.templates(changed.bad).tolist(), values, strict=True))
+    return _fold(changed, np.fromiter(kinds, np.int64), _FEW, _SAMPLES)
+
+
 def _fold_gone(good: Log, records: Longs, counts: Longs, shared: Flags) -> Changes:
     """A failed build stops early. The start of each stretch that it skipped says enough."""
-    gone = _fold(Changes(records, np.full(len(records), NONE), counts), good.templates(records), _FEW, 1)
-    return _fold(gone, np.cumsum(shared)[gone.good], _LONG_STRETCH, _FEW)
+    gone = _fold(Changes(records, np.full(len(records), NONE), counts), good.templates(records), _SAMPLES, 1)
+    return _fold(gone, np.cumsum(shared)[gone.good], _MANY, _SAMPLES)

@@ -10,7 +10,8 @@ from logkiln_core.explain.wording import Cue, has, is_alarming
 from logkiln_core.jit import Ints, Longs
 from logkiln_core.templates.template import Ids
 
-_WORTH_SHOWING = 0.05  # of the best score
+_WORTH_SHOWING = 0.07  # of the best score
+_WIDEST_GAP = 6
 _REPEAT = 0.3
 _GROWTH = (1, 2, -1, 3, 4, -2, 5, 6, -3, 7, 8)
 _FIRST_BLOCK = 5
@@ -29,13 +30,17 @@ def excerpt(scores: Scores, cues: Ints, templates: Ids, most: int) -> Excerpt:
         return Excerpt(records, records)
     verdicts = np.flatnonzero(np.isin(records, failures(cues)))
     scores, cues, templates = scores[records], cues[records], templates[records]
-    dull = has(cues, Cue.ADVICE | Cue.CLOSING | Cue.PASSED)
-    chosen: dict[int, None] = {}  # in order of merit
+    frames = has(cues, Cue.FRAME)
+    dull = has(cues, Cue.ADVICE | Cue.CLOSING | Cue.PASSED) | (frames & np.roll(frames, 1) & np.roll(frames, 2))
+    # A block stays within a stretch of one command's output.
+    stretches = np.cumsum(has(cues, Cue.STEP) | (np.diff(records, prepend=0) > _WIDEST_GAP))
+    chosen: set[int] = set()
 
     def add(anchor: int, shifts: tuple[int, ...]) -> None:
         for at in (anchor + shift for shift in shifts):
-            if 0 <= at < len(records) and len(chosen) < most and (at == anchor or not dull[at]):
-                chosen[at] = None
+            fits = 0 <= at < len(records) and len(chosen) < most and stretches[at] == stretches[anchor]
+            if fits and not dull[at:anchor].any() and not dull[anchor + 1 : at + 1].any():
+                chosen.add(at)
 
     anchors: list[int] = []
     left = scores.copy()
@@ -50,7 +55,7 @@ def excerpt(scores: Scores, cues: Ints, templates: Ids, most: int) -> Excerpt:
     for anchor in anchors[:2] or [len(records) - 1]:
         add(anchor, (0, *_GROWTH))
 
-    telling = [at for at in sorted(chosen, key=lambda at: -scores[at]) if scores[at] > 0.4 * scores.max()]
+    telling = [at for at in sorted(chosen, key=lambda at: (-scores[at], at)) if scores[at] > 0.4 * scores.max()]
     if not (is_alarming(cues[list(chosen)]) | has(cues[list(chosen)], Cue.TROUBLE)).any():
         telling = []  # nothing says that the build failed
     return Excerpt(records[sorted(chosen)], records[telling[:_SIGNATURE_LINES]])

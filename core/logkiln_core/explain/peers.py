@@ -1,5 +1,6 @@
 """What related logs say about a log's lines: which are routine, and who failed the same way."""
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,14 @@ from logkiln_core.templates.template import Ids
 Scores = NDArray[np.float64]
 
 _ENDING = 100  # records in which a build states its outcome
+_LAST_WORDS = 5
 _SAME_SHARE = 0.75
+
+
+class _Outcome(Enum):
+    PASSED = auto()
+    FAILED = auto()
+    UNSTATED = auto()
 
 
 class Peer(NamedTuple):
@@ -28,7 +36,7 @@ class Peers:
     def __init__(self, log: Log, templates: Ids, related: list[Log]) -> None:
         self._log = log
         self._ids, self._of_record = np.unique(templates, return_inverse=True)
-        self._states_failure = bool(has(_ending(log), Cue.FAILED).any())
+        self._outcome = _outcome(log)
         self._peers = [self._compare(other) for other in related]
 
     def commonness(self, passed: bool) -> Scores:
@@ -42,7 +50,7 @@ class Peers:
 
     def failing_with(self, records: Longs) -> list[str]:
         """The logs that did not pass, and have the first of these lines and most of them all, numbers aside."""
-        if not len(records):
+        if not len(records) or self._outcome is _Outcome.PASSED:
             return []
         steady, bare = Blanker.of_volatile(), Blanker.of_values(FREE_VALUE)
 
@@ -65,12 +73,15 @@ class Peers:
         return Peer(other, shares, float(shares.mean()) if len(shares) else 0, self._passed(other))
 
     def _passed(self, other: Log) -> bool:
-        """Not every build states its success. It is enough that it ends without the sort of failure that ours has."""
-        cues = _ending(other)
-        if has(cues, Cue.FAILED).any():
-            return False
-        return self._states_failure or not is_alarming(cues[-10:]).any() and bool(has(cues[-10:], Cue.PASSED).any())
+        """Not every build states its success. It is enough that it ends quietly, where ours does not."""
+        outcome = _outcome(other)
+        return outcome is _Outcome.PASSED or (outcome is _Outcome.UNSTATED and self._outcome is _Outcome.FAILED)
 
 
-def _ending(log: Log) -> NDArray[np.int32]:
-    return log.map(cues_of, np.arange(max(log.size - _ENDING, 0), log.size))
+def _outcome(log: Log) -> _Outcome:
+    cues = log.map(cues_of, np.arange(max(log.size - _ENDING, 0), log.size))
+    last = cues[-_LAST_WORDS:]
+    verdicts = last[has(last, Cue.PASSED) | is_alarming(last)]
+    if len(verdicts) and not is_alarming(verdicts)[-1]:
+        return _Outcome.PASSED
+    return _Outcome.FAILED if len(verdicts) or has(cues, Cue.FAILED).any() else _Outcome.UNSTATED

@@ -56,8 +56,8 @@ _PATTERNS = {
     Cue.ERROR: [_words(r"errors?|err!|fail(?:s|ed|ing|ures?)?|fatal|exception|abort(?:ed|ing)?|crash(?:ed)?|panic")],
     Cue.TROUBLE: [
         _words(
-            r"cannot|can't|could ?not|couldn't|unable to|not (?:found|available|installed|defined|exist|match|be)"
-            r"|no such|no \S+ found|no (?:matching|rule)|(?:does|did|is)(?: not|n't)|denied|refused|timed? ?out|invalid"
+            r"cannot|can't|could ?not|couldn't|unable to|not (?:found|available|installed|defined|satisfied|exist|match|be)"
+            r"|no such|no \S+ found|no (?:match|matching|rule)|(?:does|did|is)(?: not|n't)|denied|refused|timed? ?out|invalid"
             r"|missing|(?:un)?expect(?:ed|ing)|undefined|unresolv\w+|unknown|unrecognized|unsupported|unavailable"
             r"|illegal|incompatible|mismatch|conflicts?|killed|broken|must|is required|forbidden|violations?"
             r"|offenses?|problems?|issues|actual|assert\w*|wrong"
@@ -72,13 +72,13 @@ _PATTERNS = {
         r"(?:\.\.\. ?ok|\bPASSED|\bSKIPPED|\bXFAIL|\bpassed \(.*|: OK)\s*(?:\[.*\])?\s*$",
     ],
     Cue.ADVICE: [
-        r"(?i:re-?run |for more (?:information|details)|to see the full|\[help \d\] http|complete log of this run)",
+        r"(?i:re-?run |for more (?:information|details)|to see the full|\[help \d\] http|complete log of this run|resume the build| -rf :)",
         r"(?i:run with --|get more help|please (?:include|report|read|refer)|not a problem with|this is most likely)",
         r"npm ERR! (?:A complete|errno|code EL|argv|node|npm|Linux|Darwin|Make sure|If |not with|Tell|You can|Or if"
         r"|There is|Exit status|Failed at|Test failed|   |\s*$)",
     ],
     Cue.FRAME: [r"^(?:\S+ )?\s+(?:at \S+.*[\d)\]]|from \S+:\d+.*|\.\.\. \d+ more|#?\d+:? +0x.*)\s*$"],
-    Cue.STEP: [rf"{_START}(?:\$ \S|##\[group\]Run |Step \d+(?:/\d+)? :|Executing\(%|\[\S+\] \$ )"],
+    Cue.STEP: [rf"{_START}(?:\$ \S|##\[group\]Run |Post job cleanup|Step \d+(?:/\d+)? :|Executing\(%|\[\S+\] \$ )"],
     Cue.FAILED: [
         rf"(?i:{_EXIT}-?1)",
         r"BUILD FAIL|make(?:\[\d+\])?: \*\*\*|Bad exit status|marked build as failure|##\[error\]|Job failed",
@@ -108,7 +108,9 @@ def has(cues: Ints, wanted: Cue) -> Any:
 
 
 def is_alarming(cues: Ints) -> Any:
-    return has(cues, Cue.DIAGNOSIS | Cue.ERROR | Cue.FAILED) & ~has(cues, Cue.HARMLESS | Cue.ADVICE | Cue.FRAME)
+    return has(cues, Cue.DIAGNOSIS | Cue.ERROR | Cue.FAILED) & ~has(
+        cues, Cue.HARMLESS | Cue.ADVICE | Cue.FRAME | Cue.BLANK
+    )
 
 
 @cache
