@@ -41,7 +41,8 @@ class ArchiveWriter(SegmentWriter):
 
     def _write_segment(self, segment: EncodedSegment) -> None:
         self._frame_sizes.append(list(map(len, segment.frames)))
-        self._write(b"".join(segment.frames))
+        for frame in segment.frames:
+            self._write(frame)
 
 
 def standalone(segment: EncodedSegment) -> bytes:

@@ -80,6 +80,16 @@ def test_many_short_lines_fill_several_segments(tmp_path, monkeypatch):
     assert len(list(archive.extents(EVERYTHING))) > 2
 
 
+@pytest.mark.parametrize("limit", ["SEGMENT_PARAMETERS", "SEGMENT_PIECES"])
+def test_more_numbers_or_updates_than_a_segment_has_room_for(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(limits, "SEGMENT_PIECES", 10_000)
+    monkeypatch.setattr(limits, limit, 3000)
+    rng = random.Random(0)
+    lines = [b"%d %d\r%d %d\r%d %d\n" % tuple(rng.choices(range(9), k=6)) for _ in range(2500)]
+    logs = {"log": b"".join(lines)}
+    assert read(archive_of(tmp_path, logs)) == logs
+
+
 def test_lines_and_tails_are_read_across_segments(tmp_path, small_segments):
     lines = [b"line %d of the log\n" % n for n in range(1, 2001)]
     archive = archive_of(tmp_path, {"log": b"".join(lines)})

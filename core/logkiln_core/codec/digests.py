@@ -31,10 +31,9 @@ def pack(text: Bytes) -> Packed:
     numbers, firsts = intern(text, starts[:count], ends[:count])
     uses = np.maximum.accumulate(numbers).astype(np.int64) + 1 - numbers
     uses[firsts] = 0
-    digests = Rows(text, starts[firsts], ends[firsts])
-    binary = np.frombuffer(bytes.fromhex(digests.joined().tobytes().decode()), np.uint8)
+    binary = np.frombuffer(bytes.fromhex(Rows(text, starts, ends).joined(firsts).tobytes().decode()), np.uint8)
     return Packed(
-        rest[:size], to_varints(uses), to_varints((digests.end - digests.start).astype(np.int64) // 2), binary
+        rest[:size], to_varints(uses), to_varints((ends[firsts] - starts[firsts]).astype(np.int64) // 2), binary
     )
 
 

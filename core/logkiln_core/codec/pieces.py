@@ -36,7 +36,7 @@ def cut(text: Bytes, record_ends: Ints) -> tuple[Pieces, Lines]:
     room = min(limits.SEGMENT_PIECES, len(text))
     pieces, seen, flags = Pieces(*np.empty((4, room), np.int32)), Seen.up_to(room), np.empty(room, np.int32)
     count = _cut_records(text, record_ends, pieces, seen, flags)
-    starts, ends = seen.spans()
+    starts, ends = map(np.copy, seen.spans())  # so that the hash table can go
     return Pieces(*(field[:count] for field in pieces)), Lines(starts, ends, flags[: len(starts)])
 
 

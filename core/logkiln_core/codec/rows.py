@@ -21,7 +21,7 @@ class Rows(NamedTuple):
     start: Ints
     end: Ints
 
-    def joined(self, order: Ints | slice = slice(None)) -> Bytes:
+    def joined(self, order: Ints) -> Bytes:
         start, end = self.start[order], self.end[order]
         out = np.empty(np.sum(end - start), np.uint8)
         _join(self.text, start, end, out)
@@ -34,7 +34,8 @@ def write_templates(text: Bytes, lines: Lines, tokens: Tokens, columns: Ints, ha
     out = np.empty(np.sum(lines.end - lines.start) * (1 + has_marks) + 4 * count + 2 * len(columns), np.uint8)
     templates, seen = np.empty(count, np.int32), Seen.up_to(count)
     _write_templates(text, lines, tokens, columns, has_marks, seen, out, templates)
-    return templates, Rows(out, *seen.spans())
+    starts, ends = seen.spans()
+    return templates, Rows(out[: ends.max(initial=0)], starts.copy(), ends.copy())
 
 
 def write_parameters(
@@ -44,7 +45,7 @@ def write_parameters(
     out, seen = np.empty(len(text) * (1 + has_marks) + count, np.uint8), Seen.up_to(count)
     forms, numbers, earlier = np.empty(count, np.int32), np.empty(count, np.int64), np.zeros_like(tokens.first)
     _write_parameters(text, pieces, tokens, columns, has_marks, seen, out, earlier, forms, numbers)
-    return forms, numbers, Rows(out, *seen.spans())
+    return forms, numbers, Rows(out, *map(np.copy, seen.spans()))
 
 
 @tight_kernel

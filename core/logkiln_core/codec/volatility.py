@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from logkiln_core import limits
 from logkiln_core.arrays import offsets, ranges
 from logkiln_core.codec.intern import intern_keys
 from logkiln_core.codec.pieces import Lines
@@ -67,7 +68,11 @@ def choose_columns(text: Bytes, lines: Lines, tokens: Tokens, shapes: Longs, lin
 
     column_of_slot = np.full(len(kind), FOLDED, np.int32)
     column_of_slot[volatile] = 1 + intern_keys(surroundings[volatile])[0] % (COLUMNS - 1)
-    return column_of_slot.take(ranges(first_slot.take(shape_of_line), token_counts))
+    columns = column_of_slot.take(ranges(first_slot.take(shape_of_line), token_counts))
+    if use_counts[volatile].sum() > limits.SEGMENT_PARAMETERS:  # the lines past the limit keep their tokens
+        parameters = np.diff(offsets(columns != FOLDED)[tokens.first]) * np.bincount(line_of_piece)
+        columns[tokens.first[np.searchsorted(parameters.cumsum(), limits.SEGMENT_PARAMETERS, "right")] :] = FOLDED
+    return columns
 
 
 def _uses_by_shape(shapes: Ints, first_tokens: Ints, count: int) -> Uses:
