@@ -11,7 +11,7 @@ from logkiln_core.errors import LimitError
 from logkiln_core.limits import KIB, MIB
 from logkiln_core.redaction.view import STAMP, Find
 
-BLOCK_BYTES = MIB
+BLOCK_BYTES = 256 * KIB
 # How far the scanner reads past a cut inside a line, so that it sees the whole of what the cut divides.
 OVERLAP_BYTES = 64 * KIB
 # A longer log waits on disk for the second pass.

@@ -9,7 +9,7 @@ from urllib.parse import quote_from_bytes
 from logkiln_core.redaction.marks import IDENTITY_KINDS, inside_mark
 from logkiln_core.redaction.needles import Needles
 from logkiln_core.redaction.patterns import uncached
-from logkiln_core.redaction.rules.words import is_common, is_distinctive
+from logkiln_core.redaction.rules.words import is_common, is_distinctive, oddness
 from logkiln_core.redaction.spellings import from_base64, in_base64, loose_pattern, unescaped
 from logkiln_core.redaction.view import Find, skip_prefix
 
@@ -17,6 +17,7 @@ from logkiln_core.redaction.view import Find, skip_prefix
 MOST_VALUES = 10_000
 
 _ANCHOR = 8
+_NEAR = 10  # anchors lie this close to the middle, so that lines twice as wide cannot break both
 _CROWDED = 4  # forms that share an anchor
 _HEAD = 4
 _LONGEST_LOOSE = 512  # a longer value is also learned in pieces of this size
@@ -26,13 +27,15 @@ _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _BASE64_REST = re.compile(rb"[A-Za-z0-9+/]{0,256}={0,2}")
 _LINE = re.compile(rb"[^\r\n]+")
 _AFTER_ESCAPE = re.compile(rb"(?:%[0-9A-Fa-f]{2}|\\[nrt]|\\u00\w\w)$")
+_IN_A_NAME = re.compile(rb"\w\.")
 _IN_A_NUMBER = re.compile(rb"\.\d")
 
 
 class Secrets:
     """Each form of a value is searched for by a short anchor from either half, as a line break may spoil one."""
 
-    def __init__(self) -> None:
+    def __init__(self, shortest_anchor: int = 5) -> None:
+        self._shortest_anchor = shortest_anchor
         self._kinds: dict[bytes, str] = {}
         self._encoded: set[bytes] = set()
         self._anchors: dict[bytes, list[tuple[bytes, int]]] = defaultdict(list)
@@ -80,8 +83,12 @@ class Secrets:
         self._kinds[form] = kind
         self._heads[form[:_HEAD]].append(form)
         middle = len(form) // 2
-        halves = [self._best_anchor(form, 0, middle), self._best_anchor(form, middle, len(form))]
-        anchors = [half for half in halves if len(half[0]) >= 3 and len(self._anchors.get(half[0], ())) < _CROWDED]
+        halves = [self._best_anchor(form, middle - _NEAR, middle), self._best_anchor(form, middle, middle + _NEAR)]
+        anchors = [
+            half
+            for half in halves
+            if len(half[0]) >= self._shortest_anchor and len(self._anchors.get(half[0], ())) < _CROWDED
+        ]
         if len(anchors) < 2:
             anchors.append(self._best_anchor(form, 0, len(form)))
         if not anchors[0][0]:  # all symbols
@@ -92,13 +99,15 @@ class Secrets:
             self._anchors[anchor].append((form, offset))
 
     def _best_anchor(self, form: bytes, start: int, end: int) -> tuple[bytes, int]:
-        """Letters and digits, which no escaping changes; as many as can be, and not yet in use."""
+        """Letters and digits, which no escaping changes; not yet in use, many, and unlike a word."""
         choices = [
             (form[at : min(at + _ANCHOR, run.end())], at)
-            for run in _ALNUM_RUN.finditer(form, max(start, end - _LONGEST_LOOSE), end)
+            for run in _ALNUM_RUN.finditer(form, max(0, start, end - _LONGEST_LOOSE), end)
             for at in (max(run.start(), run.end() - _ANCHOR), run.start())
         ]
-        return min(choices, key=lambda c: (len(self._anchors.get(c[0], ())), -len(c[0])), default=(b"", 0))
+        return min(
+            choices, key=lambda c: (len(self._anchors.get(c[0], ())), -len(c[0]), -oddness(c[0])), default=(b"", 0)
+        )
 
     def _loosely(self, text: bytes, start: int, end: int, form: bytes) -> Iterator[Find]:
         if (pattern := self._loose.get(form)) is None:
@@ -136,8 +145,10 @@ class Identities:
 
     def add(self, value: bytes, kind: str) -> None:
         spellings = {value, quote_from_bytes(value, "").encode()}
-        if len(value) >= 5 or kind != "name":
-            spellings |= {value.lower(), value.upper(), value.title()}
+        if len(value) >= 4:
+            spellings |= {value.upper(), value.title()}
+        if len(value) >= 7 or not value.istitle():  # a short name in lower case is often a word
+            spellings.add(value.lower())
         if kind == "ip":
             spellings.add(value.replace(b".", b"-"))
         if kind == "email":
@@ -153,7 +164,8 @@ class Identities:
                 if start + length <= len(text) and (known := self._words.get(text[start : start + length])):
                     end, kind = start + length, known[0]
                     whole = _is_word(text, start, end) or (kind == "email" and b"@" not in text[start:end])
-                    if kind == "ip" and (_IN_A_NUMBER.match(text, end) or text[start - 1 : start] == b"."):
+                    dotted = kind in ("ip", "host") and b"." in known[1]
+                    if dotted and (_IN_A_NUMBER.match(text, end) or _IN_A_NAME.match(text, max(0, start - 2), start)):
                         continue
                     if whole and not inside_mark(text, start, end):
                         yield Find(start, end, *known)
@@ -175,6 +187,8 @@ class Learned:
             (self._learn_identity if is_identity else self._learn_secret)(value, kind, block)
 
     def _learn_secret(self, value: bytes, kind: str, block: bytes) -> None:
+        if value.startswith(b"---"):  # a key's first and last lines are those of every key
+            return
         if plain := from_base64(value):  # as in Basic authentication, where the password follows a colon
             readings = {value, plain.strip(), plain.partition(b":")[2].strip()}
         else:
@@ -187,11 +201,16 @@ class Learned:
     def _learn_identity(self, value: bytes, kind: str, block: bytes) -> None:
         if kind in ("tmp", "dir", "mac") or len(value) < 3 or value.isdigit() or is_common(value):
             return
+        if len(value) == 3 and value.isalpha() and block.count(value) - block.count(b"/" + value + b"/") > 8 * _RARE:
+            return
         self.identities.add(value, kind)
         if kind == "email":
             parts, kind = [value.partition(b"@")[0]], "user"
         elif kind == "host":
-            parts = [value.partition(b".")[0]]
+            machine = value.count(b".") > 1 or value.endswith(
+                (b".lan", b".local", b".localdomain", b".corp", b".internal")
+            )
+            parts = [value.partition(b".")[0]] * machine
         else:
             parts = value.replace(b"%20", b" ").replace(b",", b" ").split()
         for part in parts:

@@ -86,7 +86,7 @@ class Redactor:
 
     @cached_property
     def _known(self) -> Secrets:
-        known = Secrets()
+        known = Secrets(shortest_anchor=3)
         for value in self._known_values:
             lines = [line.strip() for line in value.splitlines()]
             for form in (value, *(line for line in lines if len(line) >= 8)):

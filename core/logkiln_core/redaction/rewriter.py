@@ -13,7 +13,7 @@ from logkiln_core.redaction.rules.sweeps import Table
 from logkiln_core.redaction.view import Find, View, merged, record_start, restore_newlines
 
 # The end of a block waits for the next, which may finish a value that it begins.
-_RESERVE = 16 * KIB
+_RESERVE = 8 * KIB
 _BEHIND = 256
 _RANK = {"known": -1} | dict.fromkeys(VAGUE_KINDS, 1) | dict.fromkeys(IDENTITY_KINDS, 3) | {"email": 2}
 _LINE = re.compile(rb"[^\r\n]+")
@@ -37,7 +37,8 @@ class Rewriter:
             finds = list(merged([*held.finds, *_moved(block.finds, len(held.text)), *self._learned(text)], _RANK))
             end = len(text) if block.last else self._safe_end(text, finds, bool(held.text), live)
             ready = sum(find.start < end for find in finds)
-            held = Scanned(text[end:], _moved(finds[ready:], -end), sweeps if end < len(text) else frozenset(), False)
+            pending = block.sweeps if end >= len(held.text) else sweeps
+            held = Scanned(text[end:], _moved(finds[ready:], -end), pending, False)
             if end:
                 self._behind = text[max(0, end - _BEHIND) : end]
                 yield self._replace(text[:end], finds[:ready], sweeps)
@@ -53,7 +54,9 @@ class Rewriter:
         """How much can go now, whatever follows."""
         if live and text.endswith((b"\n", b"\r")):
             start = 0 if holding and len(text) < _RESERVE else record_start(text, len(text.rstrip(b"\r\n")), 0)
-            tail = View(text[max(start, len(text) - _RESERVE) :]).text
+            if not any(self._secrets):
+                return len(text)
+            tail = View(self._behind * (not start) + text[max(start, len(text) - _RESERVE) :]).text
             unfinished = any(secrets.begins_at_end(tail) for secrets in self._secrets if secrets)
             end = start if unfinished and len(text) - start < _RESERVE else len(text)
         else:

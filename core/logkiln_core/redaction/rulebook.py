@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from logkiln_core.profiles import Profile
 from logkiln_core.redaction.marks import IDENTITY_KINDS, MARK
-from logkiln_core.redaction.patterns import compiled, is_all, which_of
+from logkiln_core.redaction.patterns import compiled, holds, is_all, which_of
 from logkiln_core.redaction.rules import identity_rules, secret_rules
 from logkiln_core.redaction.rules.rule import BLANK, Candidate, Rule
 from logkiln_core.redaction.rules.sweeps import sweeps
@@ -18,6 +18,7 @@ from logkiln_core.redaction.spellings import from_base64
 
 Span = tuple[int, int, str]
 
+_STRETCH = 2048  # most stretches of a log hold no cue, and cost one call
 _CONTEXT = 160  # bytes on either side of a candidate that its rule may consult
 _CACHED_RECORDS = 50_000
 
@@ -41,22 +42,37 @@ class Rulebook:
                 owners[cue].append(owner)
         self._cues, self._owners = which_of(owners), list(owners.values())
         self._rule_cues = {cue for cue, (first, *_) in enumerate(self._owners) if first <= len(self.rules)}
+        first_sweep = len(self.rules) + 1
+        self._sweeps_of = [[n - first_sweep for n in owners if n >= first_sweep] for owners in self._owners]
         self._allow_values = {value.encode() for value in settings.allow_values}
         self._allow_patterns = settings.allow_patterns
         self._allow_users = {user.encode().lower() for user in settings.allow_users}
         self._allow_hosts = tuple(f".{host}".encode() for host in settings.allow_hosts)
         self._cache: dict[bytes, tuple[list[Span], bool]] = {}
 
-    def survey(self, text: bytes) -> tuple[bool, list[int]]:
-        """Whether any record of the text needs a look, and which sweeps do."""
-        hits, first_sweep = self._cued(text), len(self.rules) + 1
-        wanted = [hit - first_sweep for hit in hits if hit >= first_sweep]
-        return len(wanted) < len(hits), wanted
+    def survey(self, text: bytes) -> tuple[list[tuple[int, int]], dict[int, list[bytes]]]:
+        """The stretches of a text that hold a rule's cue, and for each sweep those that hold one of its own."""
+        cued, swept = [], defaultdict(list)
+        match, padded, start = self._cues.Match, b"\n%s\n" % text, 0
+        while start < len(text):
+            stop = reach = text.find(b"\n", start + _STRETCH, start + 4 * _STRETCH) + 1
+            if not stop:  # within a long line, stretches overlap
+                stop, reach = start + 4 * _STRETCH, start + 5 * _STRETCH
+            if cues := match(stretch := padded[start : reach + 1]):
+                if not self._rule_cues.isdisjoint(cues):
+                    cued.append((start, reach))
+                for sweep in {sweep for cue in cues for sweep in self._sweeps_of[cue]}:
+                    swept[sweep].append(stretch)
+            start = stop
+        return cued, swept
 
-    def cued_lines(self, lines: list[bytes]) -> Iterator[int]:
-        for number, cues in enumerate(map(self._cues.Match, map(b"\n%s\n".__mod__, lines))):
-            if cues and not self._rule_cues.isdisjoint(cues):
-                yield number
+    def cued_lines(self, text: bytes, stretches: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+        match, irrelevant = self._cues.Match, self._rule_cues.isdisjoint
+        for start, stop in stretches:
+            for line in text[start:stop].splitlines(keepends=True):
+                if (cues := match(b"\n%s\n" % line)) and not irrelevant(cues):
+                    yield start, start + len(line)
+                start += len(line)
 
     def examine(self, record: bytes) -> tuple[list[Span], bool]:
         """What the rules find in a record, and whether it may lead into the next."""
@@ -124,6 +140,8 @@ def _split(cues: str) -> list[str]:
 
 
 def _candidates(rule: Rule, record: bytes) -> Iterator[tuple[int, int, bytes, bool]]:
+    if not holds(rule.pattern, record):
+        return
     pattern = compiled(rule.pattern)
     named = 0 if rule.verbatim else int("(?P<name>" in rule.pattern)  # it is always the first group
     groups = range(1 + named, pattern.groups + 1)

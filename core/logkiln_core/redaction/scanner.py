@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import chain
 
 from logkiln_core.limits import KIB
 from logkiln_core.redaction.blocks import Block, Scanned
@@ -13,8 +13,6 @@ from logkiln_core.redaction.rules.sweeps import Table
 from logkiln_core.redaction.sequels import Sequel, key_lines_before, sequel_to
 from logkiln_core.redaction.view import Find, View, record_end, record_start, skip_prefix
 
-# Most stretches of a log hold no cue, and cost one call.
-_STRETCH = 4 * KIB
 # A record longer than this is examined in windows that overlap by half, which keeps time linear.
 _WINDOW = 16 * KIB
 _LEAD = KIB
@@ -30,44 +28,32 @@ class Scanner:
 
     def scan(self, block: Block) -> Scanned:
         view = View(block.text + block.ahead)
-        wanted: set[int] = set()
-        finds = list(self._finds(view.text, wanted))
+        text = view.text
+        stretches, swept = self._book.survey(text)
+        sweeps = frozenset(number for number, pieces in swept.items() if self._sweeps(number, pieces, text))
+        finds = list(self._finds(text, stretches))
         if block.ahead:  # the next block sees those at the far end whole, and has no use for this context
-            finds = [find for find in finds if find.end < len(view.text) or find.start < len(block.text)]
+            finds = [find for find in finds if find.end < len(text) or find.start < len(block.text)]
             self._sequel = None
         for find in finds:
-            if not MARK.search(value := view.text[find.start : find.end]):
-                self._learned.learn(value, find.kind, view.text)
-        sweeps = frozenset(number for number in wanted if self._learn_from(self._tables[number], view.text))
+            if not MARK.search(value := text[find.start : find.end]):
+                self._learned.learn(value, find.kind, text)
         return Scanned(block.text, view.locate(finds), sweeps, block.last)
 
-    def _learn_from(self, table: Table, text: bytes) -> bool:
-        if not table.sweep.teaches:
-            return True
-        values = table.changed_in(text)
-        for value in values:
+    def _sweeps(self, number: int, pieces: list[bytes], text: bytes) -> bool:
+        """Whether a sweep will change the block."""
+        table = self._tables[number]
+        values = table.changed_in(b"".join(pieces))
+        for value in values if table.sweep.teaches else ():
             self._learned.learn(value, table.sweep.kind, text)
         return bool(values)
 
-    def _finds(self, text: bytes, sweeps: set[int]) -> Iterator[Find]:
-        start = done = 0
-        while start < len(text):
-            stop = text.find(b"\n", start + _STRETCH, start + 2 * _STRETCH) + 1
-            stretch = text[start : stop or start + 2 * _STRETCH + _LEAD]
-            cued, wanted = self._book.survey(stretch)
-            sweeps.update(wanted)
-            stop = min(stop or start + 2 * _STRETCH, len(text))
-            lines = self._cued_lines(stretch, start) if cued else ()
-            for first, last in (*lines, (stop, stop)):
-                while (at := done if self._sequel else max(done, first)) < min(last, stop):
-                    finds, done = self._examine(text, at)
-                    yield from finds
-            start = stop
-
-    def _cued_lines(self, stretch: bytes, offset: int) -> Iterator[tuple[int, int]]:
-        lines = stretch.splitlines(keepends=True)
-        starts = list(accumulate(map(len, lines), initial=offset))
-        return ((starts[number], starts[number + 1]) for number in self._book.cued_lines(lines))
+    def _finds(self, text: bytes, stretches: list[tuple[int, int]]) -> Iterator[Find]:
+        done = 0
+        for first, last in chain(self._book.cued_lines(text, stretches), [(len(text), len(text))]):
+            while (at := done if self._sequel else max(done, first)) < last:
+                finds, done = self._examine(text, at)
+                yield from finds
 
     def _examine(self, text: bytes, at: int) -> tuple[list[Find], int]:
         """The finds in the record around an offset, and where to go on."""

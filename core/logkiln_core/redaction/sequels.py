@@ -27,7 +27,7 @@ _OPENS = "|".join(
     for pattern in (_ANNOUNCES, _NAMES, _PRINTS, _ASKS, _CONTINUES, KEY_END, "Private-Lines: ", f"{CUT_SHORT}$")
 )
 SEQUEL_CUES = (
-    each(CREDENTIALS, r"s?(?:[\W_]|\.txt)")
+    each(CREDENTIALS, r"s?(?:[^\w/-]|_)")
     + r" _key\W _pass\W whoami id\s-un hostname\s uname\s-n \Wlogin\s curl\s mysql\s sshpass\s"
     rf" private\Wkey private-lines: {CUT_SHORT_CUES}"
 )
@@ -74,7 +74,7 @@ def sequel_to(record: bytes, spans: list[Span], examine: Examine) -> Sequel | No
 def key_lines_before(text: bytes, start: int, record: bytes) -> list[Span]:
     """A log that has lost its head may show the end of a key without its beginning."""
     spans: list[Span] = []
-    if b"-END " in record and holds(KEY_END, record):
+    if closing := compiled(KEY_END).search(record):
         end = record_start(text, start, max(0, start - 256))
         while end > 0 and len(spans) < 256:
             begin = record_start(text, max(0, end - 2), max(0, end - 256))
@@ -83,7 +83,9 @@ def key_lines_before(text: bytes, start: int, record: bytes) -> list[Span]:
                 break
             spans.append((begin + line.start(1), begin + line.end(1), "private-key"))
             end = begin
-    return spans if len(spans) > 1 else []
+        if len(spans) > 1:
+            return [*spans, (start + closing.start(), start + closing.end(), "private-key")]
+    return []
 
 
 def _key(patience: int, width: int, record: bytes, following: bytes) -> tuple[list[Span], Sequel | None]:

@@ -5,7 +5,7 @@ import binascii
 import re
 from urllib.parse import unquote_to_bytes
 
-_ESCAPE = re.compile(rb"""'\\''|'"'"'|\\+u00([0-7][0-9a-fA-F])|\\+([^\w\s])""")
+_ESCAPE = re.compile(rb"""'\\''|'"'"'|\\+u([0-9a-cA-C][0-9a-fA-F]{3})|\\+([^\w\s])""")
 _LINE_BREAK = r"(?:[ \t\\\r]*\n(?:[^\n]*[ \t])??)?"
 _CHARACTER = re.compile(rb"(?s)[\xc0-\xff][\x80-\xbf]*|.")
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
@@ -23,7 +23,7 @@ def unescaped(value: bytes) -> set[bytes]:
 
 
 def _unescape(escape: re.Match[bytes]) -> bytes:
-    return bytes([int(escape[1], 16)]) if escape[1] else escape[2] or b"'"
+    return chr(int(escape[1], 16)).encode() if escape[1] else escape[2] or b"'"
 
 
 def in_base64(value: bytes) -> set[bytes]:

@@ -3,7 +3,7 @@
 import ipaddress
 
 from logkiln_core.redaction.patterns import holds
-from logkiln_core.redaction.rules.rule import Candidate, Rule
+from logkiln_core.redaction.rules.rule import Candidate, Rule, each
 
 _NETWORK = (
     r"(?i)(?:\b|_)(?:ips?|ipv4|inet|addr\w*|hosts?|\w*server|connect\w*|ping|ssh|dns|gateway|gw|proxy|peer|client|route"
@@ -76,7 +76,10 @@ def _is_mac(found: Candidate) -> bool:
 RULES = [
     Rule(
         "ip",
-        r"[^\d.\w-][1-9]\d{0,2}\.\d{1,3}\.\d{1,3}\.\d [-_\w]1(?:0|[79]2)\.\d{1,3}\.\d{1,3}\.\d \\[nrt]\d+\.\d %[23]\w\d+\.\d",
+        each(
+            r"[^\w./:-][1-9]\d? [^\w.](?:1[013-9]\d|12[^7]|2\d\d) [/:][1-9]\d //\d \Wip\w*:\d [a-z_-]1(?:0|[79]2) \\[nrt]\d+ %[23]\w\d\d+",
+            r"\.\d{1,3}\.\d{1,3}\.\d",
+        ),
         r"(?:%[23][0-9A-F])?(\d+(?:\.\d+){3,})",
         _is_ipv4,
         match=(
@@ -110,7 +113,7 @@ RULES = [
     ),
     Rule(
         "mac",
-        r":\w\w:\w\w:\w\w: -\w\w-\w\w-\w\w-\w\w- \.[0-9a-f]{4}\.[0-9a-f]{4}\W",
+        r":\w\w:\w\w:\w\w: -[\da-f]{2}-[\da-f]{2}-[\da-f]{2}-[\da-f]{2}- \.[0-9a-f]{4}\.[0-9a-f]{4}\W",
         rf"\b({_PAIR}(?::{_PAIR}){{5,}}|{_PAIR}(?:-{_PAIR}){{5,}}|[0-9a-f]{{4}}\.[0-9a-f]{{4}}\.[0-9a-f]{{4}})\b",
         _is_mac,
         match=("link/ether «02:42:ac:11:00:02» brd ff:ff:ff:ff:ff:ff", "Physical Address: «00-15-5D-01-80-0A»"),

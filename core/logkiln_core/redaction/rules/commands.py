@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from logkiln_core.redaction.patterns import holds
-from logkiln_core.redaction.rules.rule import QUOTE, Candidate, Rule, each, either
+from logkiln_core.redaction.rules.rule import QUOTE, Candidate, Rule, either
 from logkiln_core.redaction.rules.values import is_argument, is_secret_like, is_value
 from logkiln_core.redaction.rules.words import is_mixed
 
 _GAP = rf"(?:{QUOTE}?,? +)"  # between arguments, also in a printed list
-_ARGUMENTS = rf"(?:[^|;]*?[\s\"'])??"
+_ARGUMENTS = r"(?:[^|;]*?[\s\"'])??"
 _WORD = r"""(?:"[^"]*"|'[^']*'|[^\s"'-]\S*) +"""
 _READERS = (
     r"(?:--?password-stdin|--?with-token|--?passphrase-fd|--?(?:token|passphrase|password)-file[ =](?:-|/dev/stdin)"
@@ -27,13 +27,18 @@ def _after(
     """The secret follows `lead`, somewhere among the arguments of `command`."""
     pattern = rf"\b(?i:{either(command)})(?:\.exe)?{QUOTE}?,? {_ARGUMENTS}(?:{lead})"
     return Rule(
-        kind, " ".join(rf"\W{name}(?:\.exe)?[\s\"']" for name in command.split()), pattern, accept, (match,), (keep,)
+        kind,
+        " ".join(rf"[^\w.:-]{name}(?:\.exe)?[\s\"']" for name in command.split()),
+        pattern,
+        accept,
+        (match,),
+        (keep,),
     )
 
 
 RULES = [
     _after(
-        "login sshpass twine mongo[a-z]* cqlsh influx jfrog smbmap svn cypher-shell xfreerdp",
+        "login sshpass twine mongo(?:sh|dump|restore|import|export)? cqlsh influx jfrog smbmap svn cypher-shell xfreerdp",
         f"-p{_GAP}|-p=|/p:",
         "docker login -u ci -p «hunter» example.com",
         "docker login -p $PASSWORD",
@@ -146,7 +151,7 @@ RULES = [
         "bundle config path vendor",
     ),
     _after(
-        r"net\suse", rf"(?i:/u(?:ser)?:)\S+ +", r"net use Z: \\localhost\drop /user:ci «hunter»", "net use Z: /delete"
+        r"net\suse", r"(?i:/u(?:ser)?:)\S+ +", r"net use Z: \\localhost\drop /user:ci «hunter»", "net use Z: /delete"
     ),
     _after(
         r"net\suser?",
@@ -202,7 +207,7 @@ RULES = [
     ),
     Rule(
         "password",
-        r"<<<\s?[^\s]+\n",
+        r"<<<\x20?[^\s\[]\S*[^\s!]\s*\n",
         rf"{_READERS}.*<<< *",
         is_argument,
         match=("gh auth login --with-token <<< «<a20>»",),

@@ -2,7 +2,7 @@
 
 from logkiln_core.redaction.patterns import holds, is_all
 from logkiln_core.redaction.rules.naming import LAST_WORDS, STEMS, meaning
-from logkiln_core.redaction.rules.rule import QUOTE, RANDOM, Candidate, Rule, each, either
+from logkiln_core.redaction.rules.rule import AT_HOST, QUOTE, RANDOM, Candidate, Rule, each, either
 from logkiln_core.redaction.rules.values import is_argument, is_placeholder, is_secret_like, is_value
 from logkiln_core.redaction.rules.words import (
     CREDENTIAL,
@@ -16,12 +16,13 @@ from logkiln_core.redaction.rules.words import (
     looks_random,
 )
 
-_NAME = rf"(?P<name>[\w.-]*(?i:(?:{either(STEMS)})[\w.-]*|{either(LAST_WORDS)}))"
-_NAME_CUES = each(STEMS, r"[\w.-]*") + " " + " ".join(rf"[\W_]{word}" for word in LAST_WORDS.split())
-_CUE_IS = r"""(?:[\\"'\]\s]*(?:=|:[^:]|->|\?=|\.\.\.)|&quot;|%22|%3[ad])"""
-_IS = rf"{QUOTE}?\]?(?:[ \t]*(?:=>|:=|:STRING=|\?=|==?|:|->)|%3[AD]|\.{{3,}}:?)[ \t]*"
-_OPTIONS = "pass(?:word|wd|phrase|code)? pwd secret token key auth cred(?:s|entials?) psk jwt bearer"
-_OPTION = f"(?i:{either(_OPTIONS)}|pat|pin|pw)"
+# The cues stop at `.j`, which leaves out the frames of Java stack traces.
+_NAME = rf"(?P<name>[\w.-]*(?i:(?:{either(STEMS)})(?:\.?[\w-])*|{either(LAST_WORDS)}))"
+_NAME_CUES = each(STEMS, r"(?:[\w-]|\.[a-ik-z])*") + " " + " ".join(f"[^a-z.]{word}" for word in LAST_WORDS.split())
+_CUE_IS = r"""(?:[\\"'\]\s]*(?:=|:\s+[^\s*]|:[^:\s*j]|:j[^a]|:ja[^r]|->|\?=|\.\.\.\.)|&quot;|%22|%3[ad])"""
+_IS = rf"{QUOTE}?\]?(?:[ \t]*(?:=>|:=|:STRING=|\?=|==?|:|->)|%3[AD]| ?\.{{4,}}:?)[ \t]*"
+_OPTIONS = "pass(?:word|wd|phrase|code)? pwd secret token auth cred(?:s|entials?) psk jwt bearer"
+_OPTION = f"(?i:{either(_OPTIONS)}|key|pat|pin|pw)"
 _HOST = r"(?:[\w\x1a-]+\.[\w\x1a.-]+|localhost|[\w-]+:\d|\x1a|\[)"
 _SCHEME = (
     r"(?i:bearer|basic|token|negotiate|ntlm|oauth|apikey|api-key|bot|ssws|splunk|key|jwt|klaviyo-api-key|geniekey)"
@@ -30,7 +31,7 @@ _ABOUT_SECRETS = rf"(?i)(?:\b|_)(?:{CREDENTIAL}s?|pass|auth|authenticat\w+|autho
 _A_LABEL = (
     r"(?i)(?:\b(?:sha-?\d*|md5|h1|\w*hash|digest|checksum|commit|rev|revision|fingerprint|thumbprint|integrity|etag|uuid"
     r"|guid|nonce|serial|version|build|job|run|request|trace|container|image|tenant|subscription|ssh-\w+|nistp\d+|at|ref"
-    r"|accessor|name|public key|host key|cache.*)|(?:\b|_)id|(?-i:[a-z]Id))\W*(?:is\W*)?$"
+    r"|accessor|name|user|public key|host key|cache.*|constraint|index)|(?:\b|_)id|(?-i:[a-z]Id))\W*(?:is\W*)?$"
 )
 
 
@@ -39,7 +40,9 @@ def _is_opaque(found: Candidate) -> bool:
     value = found.value
     if (
         len(value) < 12
-        or holds(r"\s|\d\.\d+\.\d|^(?:[a-z_]+=[^=]|ssh-|sha\d+[:-]|SHA256:|AAAA[BCE]|0x)", value)
+        or holds(
+            r"\s|\d\.\d+\.\d|^[a-z]{3}:|\\u|^\w+[{(]|^(?:[a-z_]+=[^=]|ssh-|sha\d+[:-]|SHA256:|AAAA[BCE]|0x)", value
+        )
         or not is_value(found)
     ):
         return False
@@ -55,7 +58,9 @@ def _hinted(found: Candidate, kind: str) -> bool:
         return True
     if name in (b"pass", b"pw"):
         return is_secret_like(found)
-    if not _is_opaque(found) or holds(r"(?i)cache|public|fingerprint|gpg|pgp|keyserver", before[-60:]):
+    if not _is_opaque(found) or holds(
+        r"(?i)cache|public|foreign|keyspace|table|fingerprint|gpg|pgp|keyserver", before[-60:]
+    ):
         return _is_opaque(found) and kind != "key" and in_query
     if kind == "signature":
         return in_query or before.endswith(b"=") or is_mixed(found.value)
@@ -73,6 +78,8 @@ def _named(found: Candidate) -> str | bool:
         return _hinted(found, kind) and kind
     value, before = found.value, found.before
     lead, _, link = before.rpartition(found.name)
+    if link == b"->" or (link.strip() == b"->" and kind != "password"):  # a member in C, or a map printed in Java
+        return is_mixed(value) and kind
     if link == b":":  # as in a package's coordinates, or a file and a line
         return is_password_like(value) and not holds(r":|^\d+\.\d", value) and not lead.endswith(b"/") and kind
     if kind != "password" and holds(r"(?i)(?:unexpected|unknown|illegal|syntax|pars\w+|lex\w*|near)\b", lead[-40:]):
@@ -186,7 +193,7 @@ RULES = [
     ),
     Rule(
         "secret",
-        r"-(?:pat|pin|pw)[\"',]*\s " + each(_OPTIONS, r"[\"',]*\s"),
+        each(f"{_OPTIONS} -pat -pin -pw [-/_]key apikey accesskey secretkey", r"[\"',]*\x20"),
         rf"(?:^|[\s\"'\[])(?P<name>(?:--?[\w.-]*|/){_OPTION})(?:{QUOTE},|{QUOTE})?[ \t]+",
         _optioned,
         match=(
@@ -239,7 +246,7 @@ RULES = [
     ),
     Rule(
         "token",
-        r"authorization\W bearer[\s%] basic\s -auth\w*:",
+        r"authorization[^\w/-] bearer[\s%] basic\s -auth\w*:",
         rf"(?:(?i:authorization|-auth\w*){QUOTE}?\]?\s*(?:[:=,]|=>)\s*\[?b?{QUOTE}?[\w-]+|\b{_SCHEME})(?: +|%20)([\w+/.~:|-]{{6,}}=*)",
         _is_authorization,
         match=(
@@ -250,7 +257,7 @@ RULES = [
     ),
     Rule(
         "cookie",
-        r"cookies?\W \s-b\s\S+=",
+        r"cookies?[^\w/.-] \s-b\s\S+=",
         r"""(?P<name>[\w.-]+)="?([^\s;,"'\\]+)""",
         _is_cookie,
         match=("< Set-Cookie: id=«<h32>»; Path=/; HttpOnly", "Cookie: theme=dark; _app=«<u36>»"),
@@ -258,7 +265,7 @@ RULES = [
     ),
     Rule(
         "password",
-        r":[^\s/]\S*@ %40",
+        f"{AT_HOST} %40",
         rf"(?:://|:\\/\\/)[^\s/:]*:(?:([^\s/,]+)@{_HOST}|(\S+?)@{_HOST}|([^\s/]+)@[\w/])"
         r"|%2[Ff]%2[Ff][\w.-]*%3[Aa]([^\s&]+?)%40",
         _is_url_password,
@@ -271,7 +278,7 @@ RULES = [
     ),
     Rule(
         "token",
-        r"//[^\s/]+@",
+        AT_HOST,
         r"://([\w.~%-]{16,})(?::[\w-]*)?@",
         lambda found: looks_random(found.value),
         match=("Cloning https://«<h40>»@git.example.com/tools/core.git",),
@@ -279,7 +286,7 @@ RULES = [
     ),
     Rule(
         "password",
-        r":[^\s/]\S*@ sqlplus\s expdp\s impdp\s connect\s\w+/",
+        rf"{AT_HOST} thin: sqlplus\s expdp\s impdp\s connect\s\w+/",
         r"\w:(\S+)@(?:tcp|unix)\(|(?:^|[\s=\"'])[\w.-]+:([^\s:@/]{6,})@[\w-]+[.:][a-z0-9]"
         r"|(?i:thin:|(?:sqlplus|expdp|impdp|connect) (?:-\w+ )*)\w+/([^\s@/]+)@",
         _is_login,
@@ -312,7 +319,7 @@ RULES = [
     ),
     Rule(
         "secret",
-        rf"{RANDOM} [=:][\"']?[a-z0-9]{{0,3}}[g-z][a-z0-9]{{12}}[\s\"']",
+        rf"{RANDOM} =[\"']?(?:[a-z]+:)?[a-z0-9]{{0,3}}[g-z][a-z0-9]{{12,}}=*[\s\"'\\]",
         rf"""\b(?P<name>[A-Z][A-Z0-9_]+)={QUOTE}?(?:[a-z]+:)?([\w+/-]{{16,}}=*)(?:[\s"'\\,;]|$)""",
         _is_variable,
         match=("RELEASE_BOT=«x7Kq9Z<a30>»",),
@@ -320,8 +327,9 @@ RULES = [
     ),
     Rule(
         "secret",
-        each(f"{CREDENTIALS} auth key \\Wpat login log[a-z]*\\sin bearer", r"s?[^\w./-]")
-        + r" authenticat[a-z]*\s authoriz[a-z]*\s unlock _pass\s",
+        each(f"{CREDENTIALS} \\Wpat login logg(?:ed|ing)\\sin bearer", r"s?[^\w./-]")
+        + rf" {RANDOM} _pass\s "
+        + each(r"[^a-z]key auth authenticat[a-z]* authoriz[a-z]* unlock[a-z]*", r"\x20(?:[a-z]+\x20)?\W?[a-z]*\d"),
         r"""(?:^|[\s"'(\[<=:`,]|\xe2\x80.)([\w+/~-]{16,}=*)""",
         _is_near_mention,
         match=(

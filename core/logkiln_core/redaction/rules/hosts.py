@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from logkiln_core.redaction.patterns import holds
-from logkiln_core.redaction.rules.rule import QUOTE, Candidate, Rule, each, either
+from logkiln_core.redaction.rules.rule import AT_HOST, QUOTE, Candidate, Rule, each, either
 from logkiln_core.redaction.rules.words import FILE_ENDING, is_common
 
 _LABEL = r"[A-Za-z0-9](?:[\w-]*[A-Za-z0-9])?"
@@ -48,7 +48,7 @@ def _is_private(found: Candidate) -> bool:
         return True
     if holds(_CODE, value) or holds(r"^[(=]|^ = ", found.after):
         return False
-    if holds(r"(?:[/\\$]|[^.*]\.|^\.|-D|(?:import|package|module) )$", before):
+    if holds(r"(?:[/\\$]|[^.*]\.|^\.|-D|(?:import|package|module|namespace|Compiling) )$", before):
         return False
     named = holds(
         r"(?i)host|server|connect|resolv|ssh|ping|dns|domain|proxy|url|addr|\b(?:on|to|at|via) \W?$", before[-40:]
@@ -76,6 +76,8 @@ def _is_bare_name(found: Candidate) -> bool:
     """A single label, where any word could stand: it must be numbered, have a port, or have nothing else to be."""
     if b"." in found.value or not _is_machine(found):
         return False
+    if holds(r"[\w-]:$", found.before) and found.after.startswith(b":"):  # a package's coordinates
+        return False
     certain = holds(rf"(?:(?i:{either(_FAILING)}) |(?:HOST|Server|Source)=|--host )\W?$", found.before)
     if certain or holds(r"^(?::\d{2,5}\b|\W* port\b)", found.after):
         return True
@@ -101,7 +103,8 @@ RULES = [
     ),
     Rule(
         "host",
-        each(_OWN_NAMES, r"[\\\"'\s.]*[:=>]") + r" linux\s\S+\s\d darwin\s desktop- laptop- \Wwin-\w{7}",
+        each(_OWN_NAMES, r"[\\\"'\s.]*[:=>]")
+        + r" linux\x20\S+\x20\d linux\sversion\x20\d darwin\s desktop- laptop- \Wwin-\w{7}",
         rf"(?i:{either(_OWN_NAMES)})(?:{_IS}|>)\\*({_HOST})|(?:Linux|Darwin) ({_HOST}) \d+\.\d+\.\d\S* (?:#|Darwin)"
         rf"|Linux version \S+ \([\w.\x1a-]+@({_HOST})\)|\b((?:DESKTOP|LAPTOP|WIN)-[A-Z0-9]{{7,11}})\b",
         _is_own_name,
@@ -110,7 +113,7 @@ RULES = [
     ),
     Rule(
         "host",
-        each(_ROLES, r"(?:[\\\"']*\s?[:=][^/]|\s[\"']?[a-z][a-z-]*\d)") + " " + each(_REACHING, r"\s"),
+        each(_ROLES, r"(?:[\\\"']*\s?(?:=|:\s|:\")|\s[\"']?[a-z][a-z-]*\d)") + " " + each(_REACHING, r"\s"),
         rf"(?:(?:\b|_)(?i:{either(_ROLES)})(?:{_IS}(?:tcp:)?| {QUOTE}?)"
         rf"|(?i:{either(_REACHING)}) (?:(?:{either(_ROLES)}) )?{QUOTE}?)({_HOST})(?: via ({_HOST}))?",
         _is_bare_name,
@@ -119,7 +122,7 @@ RULES = [
     ),
     Rule(
         "host",
-        r"://[\w-]+[^\w.-] [\s\"'=(]\\\\ [\w\x1a]@[a-z][\w-]+[:\s)]",
+        rf"://[\w-]+[^\w.-] [\s\"'=(]\\\\ {AT_HOST}",
         rf"(?:{_SCHEMES})://(?:[^\s/@]*@)?({_HOST})|(?:^|[\s\"'=(])\\\\(?:\\\\)?({_LABEL})\\+\w\w"
         rf"|[\w\x1a]@({_LABEL})(?::(?:[~]|/\w|$| Permission)| [~\w/-]+ ?[\]%$#])|\bssh .*?[\w\x1a]@({_LABEL})(?:\s|$)"
         r"|\b[a-z]+@([a-z]{3,}-\d+)(?:\s|$|\))",
@@ -129,7 +132,7 @@ RULES = [
     ),
     Rule(
         "host",
-        r":\d\d\s[a-z][\w.-]+\s[\w/().-]+[:\[]",
+        r"\n[a-z]{3}\s+\d+\s\d\d:\d\d:\d\d\s\S+\s\S+:",
         rf"^[A-Z][a-z][a-z] [ \d]\d \d\d:\d\d:\d\d ({_HOST}) [\w/().-]+(?:\[\d+\])?: ",
         lambda found: _is_machine(found) and not found.value.isupper(),
         match=("Mar  3 10:00:01 «anvil» systemd[1]: Started",),

@@ -1,9 +1,9 @@
 """Users, people's names and e-mail addresses. `sweeps` has the home folders."""
 
 from logkiln_core.redaction.patterns import holds, is_all
-from logkiln_core.redaction.rules.rule import QUOTE, Candidate, Rule, each, either
+from logkiln_core.redaction.rules.rule import AT_HOST, QUOTE, Candidate, Rule, each, either
 from logkiln_core.redaction.rules.vocabulary import SYSTEM_ACCOUNTS
-from logkiln_core.redaction.rules.words import FILE_ENDING, is_common, is_stock_account
+from logkiln_core.redaction.rules.words import FILE_ENDING, UUID, is_common, is_stock_account
 
 _WIDE = r"[\xc3-\xe1\xe3-\xf4][\x80-\xbf]+"  # a UTF-8 character other than punctuation
 _LETTER = rf"(?:[A-Za-z]|{_WIDE})"
@@ -22,7 +22,7 @@ _USER_FIELDS = (
     r"user user[_.\s-]?(?:name|id|login) logname login actor owner whoami requester assignee reviewer approver"
 )
 _USER_FIELDS += " _usr uid author committer account_?name " + each(_DONE, "[_-]?by")
-_PERSON_FIELDS = "author committer maintainer packager tagger reviewer signer owner contact -by requestedfor _user "
+_PERSON_FIELDS = "author committer maintainer packager tagger reviewer signer owner contact (?:off|ored|iewed|ted|cked|ilt)-by requestedfor _user "
 _PERSON_FIELDS += each("author committer user full real first last given family sur", r"[_.\s-]?name")
 _PERSON_LEADS = r"user\.name\s maintainer\s apple\sdevelop(?:ment|er):\s iphone\sdeveloper:\s on\sbehalf\sof\s"
 _USER_LEADS = r"(?:for|invalid|as|by|of|current|to)\suser:?\s logg(?:ed|ing)\sin\s(?:to\s\S+\s)?as\s signed\sin\sas\s"
@@ -38,13 +38,13 @@ def _is_user(found: Candidate) -> bool:
     name = found.value
     if len(name) < 2 or is_common(name) or is_stock_account(name.rstrip(b"0123456789_-")) or name in SYSTEM_ACCOUNTS:
         return False
-    code = holds(r"^(?:[(\[=]|://|'t|@[\w-]+\.\w|\.\w)", found.after)
-    return not code and not holds(rf"{FILE_ENDING}$|^[A-Z]+_[A-Z_]+$|^systemd-|(?i:thread-\d)", name)
+    code = holds(r"^(?:[(\[=]|://|'t|@[\w-]+\.\w|\.\w|\\+\x1a)", found.after)
+    return not code and not holds(rf"{FILE_ENDING}$|^{UUID}$|^[A-Z]+_[A-Z_]+$|^systemd-|(?i:thread-\d)", name)
 
 
 def _is_user_in_prose(found: Candidate) -> bool:
-    """Not an English word, nor the first half of a name, which another rule takes whole."""
-    first_name = found.value.istitle() and holds(r"^ [A-Z]", found.after)
+    """Not an English word, nor a proper name, which another rule takes whole."""
+    first_name = found.value.istitle() and (holds(r"^ [A-Z]", found.after) or holds(r"(?i)by:? $", found.before))
     word = holds(r"^[A-Za-z]{3,}(?:ed|ing|tion|ment|ly|ity|able|ers|ies)$", found.value)
     return _is_user(found) and not first_name and not word
 
@@ -56,7 +56,12 @@ def _is_user_field(found: Candidate) -> bool:
     coordinates = found.before.endswith(b":") and found.after.startswith(b":")
     if holds(r"[:=>] +$", found.before):
         return _is_user_in_prose(found) and not code and not holds(r"^ [a-z]+(?: |$)", found.after)
-    return _is_user(found) and not code and not coordinates
+    return (
+        _is_user(found)
+        and not code
+        and not coordinates
+        and not (found.value.istitle() and holds(r"^ [A-Z][a-z]+\b[^=]", found.after))
+    )
 
 
 def _is_person(found: Candidate) -> bool:
@@ -83,7 +88,7 @@ def _is_login(found: Candidate) -> bool:
         return False
     remote = holds(rf"://$|{_REMOTE}|Linux version \S+ \($|{_BY}$", found.before)
     prompt = holds(r"^@[\w.\x1a-]+(?::(?:[~/]|\w*/|$| Permission)|'s password| [~\w/-]+ ?[\]%$#])", after)
-    addressed = holds(r"^@(?:\d+\.\d+\.\d+\.\d+\b|localhost\b|\x1a|[a-z]+-?\d+(?:\s|$|\)))", after)
+    addressed = holds(r"^@(?:\d+\.\d+\.\d+\.\d+\b|localhost\b|[a-z]{3,}-?\d+(?:\s|$|\)))", after)
     return (remote or prompt or (addressed and found.value.islower())) and _is_user(found._replace(after=b""))
 
 
@@ -135,7 +140,7 @@ RULES = [
         rf"\Wuser(?:name)?\s \Wrole\s\\?\" account\s[\\\"'`] {_USER_LEADS} {_BY_CUES} !\syou",
         rf"""(?:(?i:\buser(?:name)?|account) \\?["'`]|\brole \\?"|(?:(?i:{either(_USER_LEADS)})(?:(?:invalid )?user )?"""
         rf"|{_BY}(?:user |@)?|\bHi ){QUOTE}?){_DOMAIN_OF}({_ACCOUNT})"
-        rf"|\b[Uu]ser ({_ACCOUNT})(?: (?:is|has|does|logged|was|not|may|cannot|from|lacks|denied|already)\b|$)",
+        rf"|(?:^|\s)[Uu]ser ({_ACCOUNT})(?: (?:is|has|does|logged|was|not|may|cannot|from|lacks|denied|already)\b|$)",
         _is_user_in_prose,
         match=(
             "Access denied for user '«pdoe»'@'localhost'",
@@ -165,7 +170,7 @@ RULES = [
     ),
     Rule(
         "user",
-        r"\w@[a-z\x1a\[] \x1a@ @\d+\.\d+\.\d+\.\d",
+        AT_HOST,
         rf"({_ACCOUNT})(?::\x1a+)?@[\w\x1a\[]",
         _is_login,
         match=("scp out.tgz «pdoe»@files.example.com:/srv/drop/", "https://«pdoe»:«<a16>»@example.com/"),
@@ -175,8 +180,8 @@ RULES = [
         "user",
         r"[\s=:\"']~[a-z][\w.-]*/ pytest-of- hsperfdata_ [^\w.]/(?:run/)?media/ /var/(?:spool/)?mail/ /scratch/"
         r" /home[s\d]/ \w/home/ \w/users/",
-        rf"(?:(?:^|[\s=:\"'])~|(?:^|[^\w./-])(?:/run)?/(?:media|scratch)/"
-        rf"|(?:^|[^\w./:-])(?:(?:/[\w-]+){{1,2}}/(?:home|users)|(?:/[\w-]+)?/home[s\d])/)({_ACCOUNT})/"
+        rf"(?:(?:^|[\s=:\"'])~|(?:^|[^\w./\x1a-])(?:/run)?/(?:media|scratch)/"
+        rf"|(?:^|[^\w./:\x1a-])(?:(?:/[\w-]+){{1,2}}/(?:home|users)|(?:/[\w-]+)?/home[s\d])/)({_ACCOUNT})/"
         rf"|(?:pytest-of-|hsperfdata_|/var/(?:spool/)?mail/)({_ACCOUNT})",
         _is_folder_owner,
         match=("cd ~«pdoe»/src", "/gpfs/lab/home/«pdoe»/run.sh", "/tmp/pytest-of-«pdoe»/pytest-0"),
@@ -184,7 +189,7 @@ RULES = [
     ),
     Rule(
         "user",
-        r"\s(?:as|by|for|to|user|account|identity|owner):?\s[\"']?[\w-]+\\",
+        each(r"\sas \sby \sfor \sto user account identity owner", r":?\x20[\"']?[\w-]+\\"),
         r"""\b(?i:as|by|for|to|user|account|identity|owner):? ["']?[A-Z][A-Z0-9-]{2,14}\\{1,2}([a-z][\w.-]*\w)(?:$|[\s"'),;])""",
         _is_user,
         match=(r"granted access to CORP\«pdoe»",),

@@ -92,10 +92,12 @@ _FORMATS = [
 _CUES = {
     "airtable-token": r"\.[0-9a-f]{16}",
     "azure-secret": "q~",
-    "discord-token": RANDOM,
-    "facebook-token": RANDOM,
+    "discord-token": RANDOM + r" \d[g-z][\w-]*\.[\w-]{6}\.\w",
+    "facebook-token": "eaa[a-f0-9]*[g-z][a-z0-9]{10}",
+    "openai-key": r"[^a-z]sk-[\w-]{10} %3dsk- \\nsk-",
+    "aws-key": "a(?:ki|si|bi|cc)a[a-f0-9]*[g-z][a-z0-9]{2} akia",
     "jwt": "eyj[\\w-]{10}",
-    "square-token": f"sq0 {RANDOM}",
+    "square-token": "sq0 eaaa",
     "telegram-token": ":aa",
     "terraform-token": r"\.atlasv1\.",
 }
@@ -120,9 +122,11 @@ def _is_issued(found: Candidate) -> bool:
 def _format(kind: str, prefix: str, alphabet: str, least: int, example: str) -> Rule:
     last = r"[\w=-]" if "." in alphabet else alphabet  # a full stop after it ends the sentence
     edge = "" if kind in _UNMISTAKABLE else rf"(?:^|[^\w]|{EDGE})"
+    # A prefix that could occur in a word needs more of the token to make a rare cue.
+    cues = [p + f"{alphabet}{{6}}" * (len(p) < 6 or p == "secret_") for p in re.split(r"\|(?![^(]*\))", prefix)]
     return Rule(
         kind,
-        _CUES.get(kind) or each(" ".join(re.split(r"\|(?![^(]*\))", prefix)), alphabet + "{6}"),
+        _CUES.get(kind) or " ".join(cues),
         f"{edge}((?:{prefix}){alphabet}{{{least - 1},}}{last})",
         _is_issued,
         match=(f"refused '«{example}»' with 401", f"./publish.sh «{example}» dist/"),
@@ -158,7 +162,7 @@ RULES = [
     ),
     Rule(
         "key",
-        r"jqqj99 azdo \+a(?:st|cr|ba|mc|sb|eh) az(?:ca|se|fu) " + RANDOM,
+        r"jqqj99 azdo \+a(?:st|cr|ba|mc|sb|eh) az(?:ca|se|fu) acdb\w*==",
         r"([A-Za-z0-9+/_-]{32,}(?:JQQJ99|AZDO|\+(?:ASt|ACR|ABa|AMC|ASb|AEh)|ACDb|AzCa|AzSe|AzFu)[A-Za-z0-9+/]{4,32}=*)",
         lambda found: is_mixed(found.value) and not holds(r"sha\d+-|h1:", found.before[-8:] + found.value[:8]),
         match=("pushed with «<a52>JQQJ99<a18>AZDO<a4>»", "«<b76>+ASt<a6>==»"),

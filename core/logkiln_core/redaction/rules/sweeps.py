@@ -89,6 +89,10 @@ def _random_part(name: bytes) -> tuple[int, int] | None:
     return None
 
 
+def _unless_words(name: bytes) -> tuple[int, int] | None:
+    return None if name[-8:].isalpha() and oddness(name[-8:]) < 0.3 else _random_part(name)
+
+
 def _whole(value: bytes) -> tuple[int, int]:
     return 0, len(value)
 
@@ -136,7 +140,8 @@ _TLD = "com|org|net|io|dev|edu|gov|mil|biz|cloud|tech|xyz|ai|co|eu|uk|de|fr|nl|c
 def _at_root(word: str) -> str:
     """The word as the first folder of a path, and not as part of a URL or of a relative path."""
     leads = (
-        r"[^\w.]/",
+        r"[^\w.\]]/",
+        r"[^\da-f]\]/",
         r"-[A-Za-z]/",
         r"[\d\[][mK]/",
         r"\\[nrt]/",
@@ -158,6 +163,16 @@ def _at_root(word: str) -> str:
     return f"{word}(?:{behind}){_SLASH}"
 
 
+def _windows_home(cue: str, folder: str, example: str) -> Sweep:
+    pattern = rf"(?m)({folder}[/\\]{{1,4}})({_FULL_NAME})"
+    return Sweep("user", cue, pattern, _account, (example,), (example.replace("«pdoe»", "Public"),), teaches=True)
+
+
+def _temporary(cue: str, folder: str, example: str) -> Sweep:
+    pattern = rf"({folder}[/\\]{{1,4}})([\w.-]{{6,128}}+)(?!\[)"
+    return Sweep("tmp", cue, pattern, _random_part, (example,), ("/tmp/build/output.log", r"C:\Temp\installer.log"))
+
+
 _STANDARD = [
     Sweep(
         "user",
@@ -170,22 +185,16 @@ _STANDARD = [
     ),
     Sweep(
         "user",
-        r"/users[/\\] \\users\\ %(?:2f|5c)users%",
+        r"[/\\](?-i:U)sers[/\\] %(?:2f|5c)users%",
         rf"(?m)({_at_root('Users')})({_FULL_NAME})",
         _account,
         match=(r"C:\Users\«Pat Doe»\vcpkg", r'"C:\\Users\\«pdoe»\\source"', "/mnt/c/Users/«pdoe»/src", "/Users/«pdoe»"),
         keep=(r"C:\Users\Public\Documents", "https://example.com/scim/Users/schema"),
         teaches=True,
     ),
-    Sweep(
-        "user",
-        r":[/\\]+users[/\\] documents\sand\ssettings wsl[$.]",
-        rf"(?mi)((?::[/\\]{{1,4}}(?:users|documents and settings)|wsl(?:\$|\.localhost)[/\\]{{1,4}}[\w.-]{{1,32}}[/\\]{{1,4}}home)[/\\]{{1,4}})(?-i:({_FULL_NAME}))",
-        _account,
-        match=(r"c:\users\«pdoe»\appdata", r"\\wsl$\Ubuntu\home\«pdoe»\src"),
-        keep=(r"c:\users\runneradmin\appdata",),
-        teaches=True,
-    ),
+    _windows_home(r":[/\\]+(?-i:users|USERS)[/\\]", r":[/\\]{1,4}(?:users|USERS)", r"c:\users\«pdoe»\appdata"),
+    _windows_home(r"documents\sand\ssettings", "Documents and Settings", r"C:\Documents and Settings\«pdoe»"),
+    _windows_home(r"\\home\\", r"\\home(?<=[\w$]\\home)", r"\\wsl$\Ubuntu\home\«pdoe»\src"),
     Sweep(
         "tmp",
         "/var/folders/",
@@ -194,29 +203,29 @@ _STANDARD = [
         match=("/var/folders/«zz/<l30>»/T/out.o",),
         keep=("/var/folders/",),
     ),
+    _temporary(r"\\tmp\\", r"\\tmp", r"C:\tmp\build-«x1K9q2Zr»"),
+    _temporary("/tmp/", "/tmp", "/tmp/pip-wheel-«68ui2lyu»/a.whl /tmp/cc«Xq3b9Z».o"),
+    _temporary(r"/(?-i:temp)/", "/temp", "/work/temp/«<h32>»"),
+    _temporary(r"_temp[/\\]", "_temp", "/work/_temp/«<h32>».sh"),
+    _temporary(r"\\(?-i:temp)\\", r"\\temp", r"c:\temp\«<h32>»"),
+    _temporary(r"[/\\](?-i:Temp)[/\\]", "Temp", r"C:\Windows\Temp\tmp«k2x9_q1z»\a.c"),
+    _temporary(r"[/\\](?-i:TEMP)[/\\]", "TEMP", r"C:\TEMP\«<h8>-<h4>-<h4>-<h4>-<h12>».cmd"),
+    _temporary("/(?-i:T)/", "/T", "$HOME/T/tmp.«aB3xK9qLm2»"),
     Sweep(
         "tmp",
-        "/tmp/",
-        r"(/tmp/)([\w.-]{6,128}+)(?!\[)",
-        _random_part,
-        match=("/tmp/pip-wheel-«68ui2lyu»/a.whl", "/tmp/cc«Xq3b9Z».o", "/var/tmp/rpm-tmp.«a8Kq2Z»"),
-        keep=("/tmp/build/output.log", "/tmp/requirements.txt"),
-    ),
-    Sweep(
-        "tmp",
-        r"[/\\_]temp[/\\] \\tmp\\ /t/",
-        r"((?:emp(?<=[/\\_][Tt]emp)|EMP(?<=[/\\]TEMP)|/T|\\tmp)[/\\]{1,4})([\w.-]{6,128}+)(?!\[)",
-        _random_part,
-        match=(r"C:\Windows\Temp\tmp«k2x9_q1z»\a.c", "/work/_temp/«<h8>-<h4>-<h4>-<h4>-<h12>».sh"),
-        keep=(r"C:\Temp\installer.log",),
-    ),
-    Sweep(
-        "tmp",
-        r"pip-[a-z-]+-\w{8} tmp[a-z0-9_]{8}",
-        r"([/\\])(pip-[a-z-]{3,24}-[a-z0-9_]{8}|\.?tmp[a-z0-9_]{8})(?![\w\[-])",
-        lambda name: None if is_all(r"[a-z_.-]+", name) and oddness(name[-8:]) < 0.3 else _random_part(name),
+        r"[^p][/\\]pip-[a-z-]+-\w{8}\W",
+        r"()(pip-(?<=[/\\]pip-)[a-z-]{3,24}-[a-z0-9_]{8})(?![\w\[-])",
+        _unless_words,
         match=("/work/pip-build-env-«x1k9_q2z»/overlay",),
         keep=("/src/pip-tools-examples/setup.py",),
+    ),
+    Sweep(
+        "tmp",
+        r"[^p][/\\]\.?tmp\w{8}\W",
+        r"()(tmp(?<=[/\\.]tmp)[a-z0-9_]{8})(?![\w\[-])",
+        _unless_words,
+        match=("/work/tmp«x1k9_q2z»/a.c",),
+        keep=("/usr/lib/tmpfilesystem",),
     ),
 ]
 _STRICT_HOSTS = [
@@ -227,7 +236,6 @@ _STRICT_HOSTS = [
         _foreign,
         match=("GET https://«files.example.com»/a.tgz",),
         keep=("https://github.com/example/",),
-        teaches=True,
     ),
     Sweep(
         "host",

@@ -79,10 +79,13 @@ def is_stock_account(name: bytes) -> bool:
 
 def is_password_like(text: bytes) -> bool:
     """Unlike the words, names, versions and places that a sentence could hold."""
-    if len(text) < 6 or holds(rf"^[-/.~$<(\[{{%]|^[A-Za-z_.-]+=[^=]|://|::|\(\)|\s|{FILE_ENDING}(?::\d+)*$", text):
+    if len(text) < 6 or holds(
+        rf"^[-/.~$<(\[{{%]|^\d+\)|^[A-Za-z_.-]+=[^=]|://|::|\(\)|\s|{FILE_ENDING}(?::\d+)*$", text
+    ):
         return len(text) >= 20 and is_all(r"[\w+/-]+=*", text) and is_mixed(text)
     if is_all(
-        r"v?\d[\d.:,TZ+-]*[a-zA-Z]{0,3}|0x[0-9a-fA-F]{1,16}|(?i:(?:sha|md|utf|base|x|[hre]s|aes|oauth)-?\d+)", text
+        r"v?\d[\d.:,TZ+-]*[a-zA-Z]{0,3}|0x[0-9a-fA-F]{1,16}|HTTP/[\d.]+|#\w+\(|(?i:(?:sha|md|utf|base|x|[hre]s|aes|oauth)-?\d+)",
+        text,
     ):
         return False
     if is_all(r"[A-Za-z]+", text):

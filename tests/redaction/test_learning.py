@@ -1,0 +1,108 @@
+import base64
+import html
+import json
+import shlex
+from urllib.parse import quote, quote_plus
+
+import pytest
+
+from logkiln_core.profiles import Profile
+from logkiln_core.redaction import Redactor
+from redaction.invented import fill, outcome, redact
+
+SECRET = "x7Kq@9Zr&2Wm'4Bt/6Yp\"8Lc 3éNd"
+SPELLINGS = {
+    "plain": str,
+    "url": lambda s: quote(s, safe=""),
+    "url twice": lambda s: quote(quote(s)),
+    "form": quote_plus,
+    "json": lambda s: json.dumps(s)[1:-1],
+    "json twice": lambda s: json.dumps(json.dumps(s)[1:-1])[1:-1],
+    "xml": html.escape,
+    "shell": lambda s: shlex.quote(s)[1:-1],
+    "shell trace": lambda s: s.replace("'", "'\\''"),
+    "hex": lambda s: s.encode().hex(),
+    "colour": lambda s: "\x1b[31m".join(s),
+    **{f"base64 {n}": lambda s, n=n: base64.b64encode(b"u:s"[:n] + s.encode()).decode() for n in range(3)},
+}
+KEY = "«-----BEGIN RSA PRIVATE KEY-----»\n«x<b63>»\n«<b64>»\n«<b62>yz»"
+END = "\n«<b10>==»\n«-----END RSA PRIVATE KEY-----»"
+
+
+def check(example, **options):
+    got, wanted = outcome(example, **options)
+    assert got == wanted
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+def test_a_secret_goes_in_every_spelling_before_and_after(spell):
+    use = f"sign «{spell(SECRET)}» now\n"
+    check(f'{use}{{"password": "«{json.dumps(SECRET)[1:-1]}»"}}\n{use}')
+    check(use, profile=Profile.NONE, known=[SECRET.encode()])
+
+
+@pytest.mark.parametrize("gap", ["\n", "\r\n", " \\\n    ", "\n2025-03-03T10:00:00Z ", "\n[INFO] "])
+def test_a_known_value_goes_wherever_a_line_breaks_it(gap):
+    value = fill("<a24>")
+    for at in range(1, len(value)):
+        check(f"use «{value[:at]}»{gap}«{value[at:]}» now", profile=Profile.NONE, known=[value.encode()])
+
+
+def test_a_wrapped_token_goes_without_being_known():
+    check("refused «ghp_<a20>»\n«x7Kq9Z<a10>» today\n")
+    check("refused «pypi-AgEI<a60>»\n«<a70>»\n«<a30>»\nDone\n")
+    check("TOKEN=«<a30>»\n<h40> refs/heads/main\nTOKEN=«<a31>»\nCollecting tool\n")
+
+
+@pytest.mark.parametrize("value", ["test", "postgres", "1234", "password"])
+def test_a_short_or_common_value_goes_only_where_it_is_found(value):
+    check(f"DB_PASSWORD=«{value}»\nstarting {value} now\n")
+
+
+def test_known_values_of_any_shape():
+    check("«ab» cab «ab».", profile=Profile.NONE, known=[b"ab", b""])
+    check("«!@#$%^» «first-line-1»\nx «second-line-2»", known=[b"!@#$%^", b"first-line-1\nsecond-line-2\n"])
+    assert redact("a [redacted-known] b", known=[b"known", b"redacted"]) == "a [redacted-known] b"
+
+
+def test_overlapping_finds_merge():
+    assert redact("a abcdef123456 z", known=[b"abcdef12", b"ef123456"]) == "a [redacted-known] z"
+    assert redact(fill("TOKEN=ghp_<a36>")) == "TOKEN=[redacted-github-token]"
+
+
+@pytest.mark.parametrize("prefix", ["", "2025-03-03T10:00:00.123Z ", "web_1  | ", "    "])
+@pytest.mark.parametrize("end", ["", END])
+def test_a_private_key_goes_whole_and_alone(prefix, end):
+    check("".join(f"{prefix}{line}\n" for line in f"before\n{KEY}{end}\ndone\n<h40>\nafter it".split("\n")))
+
+
+def test_private_keys_in_other_shapes():
+    check(f"«<b64>»\n«<b63>x»{END}\nafter\n")
+    check(f"{KEY}\nanother job speaks\n«<b60>abcd»{END}\n")
+    check(
+        "«-----BEGIN PGP PRIVATE KEY BLOCK-----»\n«Version: 2»\n\n«<b64>»\n«=<b4>»\n«-----END PGP PRIVATE KEY BLOCK-----»"
+    )
+    check("Private-Lines: 2\n«<b64>»\n«<b20>»\n«Private-MAC: <h40>»\nafter\n")
+
+
+def test_a_log_without_newlines_loses_only_the_secret():
+    records = ["start", "password: «hunter»", *f"{KEY}".split("\n"), "passphrase: «tiger lily anvil»", "the end"]
+    check(" ".join(f"2025-03-03T10:00:{n:02},123 {record}" for n, record in enumerate(records)))
+    check("word " * 9000 + "TOKEN=«<a30>» " + "word " * 9000 + "«ghp_<a40000>» end")
+
+
+def test_invalid_bytes_do_not_end_a_secret():
+    assert (
+        b"".join(Redactor().redact([b"\xff PASSWORD=abc\xff\xfedef1 \x00"]))
+        == b"\xff PASSWORD=[redacted-password] \x00"
+    )
+
+
+def test_identities_split_by_colour_go():
+    check("/home/«pd\x1b[1moe»/a\n\x1b[32m«pdoe»\x1b[0m «p\x1b[31mdoe» \x1b[1m/home/«al»\x1b[0m\n")
+
+
+def test_one_log_teaches_nothing_about_the_next():
+    redactor = Redactor()
+    list(redactor.redact([b"PASSWORD=Kumquat42! /home/pdoe\n"]))
+    assert b"".join(redactor.redact([b"Kumquat42! pdoe\n"])) == b"Kumquat42! pdoe\n"
