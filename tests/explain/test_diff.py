@@ -2,8 +2,8 @@ import random
 from contextlib import closing
 
 import pytest
-from kilns import archive_of
 
+from kilns import archive_of
 from logkiln.explanations import Change
 from logkiln_core import limits, query
 from logkiln_core.errors import NotFoundError

@@ -5,9 +5,9 @@ import sys
 from contextlib import closing
 
 import pytest
-from kilns import archive_of
 
 import logkiln
+from kilns import archive_of
 from logkiln.explanations import Why
 from logkiln_core import query
 from logkiln_core.archive import Archive

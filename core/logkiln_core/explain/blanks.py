@@ -37,8 +37,8 @@ _FROM_DIGIT = [
     r"(?:0000-00-00|0000/00/00|00?/00?/0000|00/00/00)(?![\w/])",
     r"0{8}(?:[T_-]0{4,6}+Z?|\.0{6}(?!-0))",
     rf"00?[ /-]{_MONTH}[ /-]0000",
-    rf"(?<![\w.]:)(?:00-00 )?{_CLOCK}(?![\w:])",
-    rf"(?:{_NUMBER} ?{_TIME_UNIT} ?){{1,4}}(?![\w/-])",
+    rf"(?<![\w.]:)(?:00-00 )?{_CLOCK}(?: (?:min|h)\b)?(?![\w:])",
+    rf"{_NUMBER} ?{_TIME_UNIT}(?: ?{_NUMBER} ?{_TIME_UNIT}){{0,3}}(?![\w/-])(?: ?\(0:00:00\))?",
     rf"(?:{_SIZE} (?:at|@) )?{_NUMBER} ?[A-Za-z]{{0,10}}+(?:/s(?:ec)?|/it|bps)\b",
     rf"{_NUMBER}(?: ?[kKMG]i?B?)? ?/ ?{_SIZE}",
     rf"{_NUMBER}(?:user|system|elapsed|%CPU| (?:wallclock|usr|sys|cusr|csys|CPU)\b)",
@@ -47,16 +47,17 @@ _FROM_DIGIT = [
 ]
 _FROM_LETTER = [
     rf"(?:{_DAY})?{_MONTH} ++00?(?:,? 0000)?(?:,? (?:at )?{_CLOCK}(?: 0000)?)?\b|{_DAY}(?=0)",
-    r"(?i:p?pid|tid|process|thread|worker|daemon|job|session|gw|fork|seed)(?: ?(?i:id))?[\"']?[ :=#(-]{0,3}0++(?![.\w]0)",
+    r"(?i:p?pid|tid|process|thread|worker|daemon|job|session|gw|fork|seed)"
+    r"(?: ?(?i:id))?[\"']?[ :=#(-]{0,3}0++(?![.\w]0)",
     rf"(?:(?i:(?:elapsed|duration)\w{{0,12}}+|took|time(?:(?: [a-z]{{1,12}}+){{1,5}}(?=:))?|eta|real|user|sys)"
     rf"|[a-z]{{1,16}}+(?:Time|_time|_ms|_sec(?:ond)?s))[\"']?(?:[ :]{{1,9}}|=)"
     rf"0++(?:[.,]0++)?+(?:m{_NUMBER}s| ?{_TIME_UNIT})?(?![.:]?\w)",
     rf"(?:tmp|temp)[._-]?{_RANDOM}|tmp[a-z_]{{8}}\b|cc[0A-Za-z]{{6}}(?=\.[a-z]\b)|pytest-0++",
     r"pip-(?:[a-z]{1,12}-){1,3}\w{6,8}\b|pip-\w{6,8}-[a-z]++",
+    rf"[IWEF]0000 {_CLOCK}(?: ++0++(?= ))?",
     r"travis_(?:time|fold):\S++",
 ]
 _ANYWHERE = [
-    r"[0a-fA-F]{8}(?:-[0a-fA-F]{4}){3}-0{12}",
     r"0{9,}+",
     r"(?<=[\w;\]]@)[0a-f]{5,8}\b",
     r"\b(?=[0a-f]{0,7}0)(?=0{0,7}[a-f])[0a-f]{7,8}\b",
@@ -66,6 +67,7 @@ _VOLATILE = re.compile(
     (
         # A commit or an image that moved is a change, though it is spelled like a random id.
         r"(?=[cCrRHD])(?P<kept>(?:[cC]ommit|[rR]evision|checkout|HEAD is now at|Digest: sha000)[ :=]{1,3}[0a-f]{7,}+)"
+        r"|[0a-fA-F]{8}(?:-[0a-fA-F]{4}){3}-0{12}"
         rf"|(?=0)(?<![A-Za-z0_.])(?:{'|'.join(_FROM_DIGIT)})"
         rf"|\b(?=[A-Za-z])(?:{'|'.join(_FROM_LETTER)})"
         rf"|(?=[0a-fA-F]{{5}})(?:{'|'.join(_ANYWHERE)})"
@@ -84,7 +86,7 @@ _AMOUNT = re.compile(
     rf"(?<![\w.-])(?:{_NUMBER} ?%|{_NUMBER}/{_NUMBER}(?: ?[kKMG]?B)?(?![\w/.])|{_SIZE})|(?<=rogress )\(0++\)".encode()
     + rb"|(?:\xe2[\x94-\x96].)++|(?<=[\[|])[=#>. -]++|\.{4,}+"
 )
-_PROGRESS_ONLY = re.compile(rb"(?:Progress \(0++\):.*|[\s0.,:%kKMG#=>|\[\]-]*(?:%|--:--)[\s0.,:%kKMGms#=>|\[\]-]*)")
+_PROGRESS_ONLY = re.compile(rb"(?=Progress \(0|[^%]*+%|.*?--:--)(?:Progress)?[\0\s0.,:%/()kKMGBms#=>|\[\]-]*+")
 
 _QUALIFIER = r"[.+_~-]?(?:0++|(?i:rc|alpha|beta|dev|post|final|release|snapshot|jre|[abm](?=0))(?![a-z]))"
 _OUTCOME = (
@@ -102,7 +104,7 @@ def _marked(found: re.Match[bytes]) -> bytes:
 
 def _without_volatile(form: bytes) -> bytes:
     rest = _TEMPORARY.sub(lambda found: _RANDOM_PART.sub(_marked, found[0]), _VOLATILE.sub(_marked, form))
-    if _PROGRESS_ONLY.fullmatch(rest.replace(b"\0", b"").strip()[:_KEPT_FORM_BYTES]):
+    if _PROGRESS_ONLY.fullmatch(form, len(rest) - len(rest.lstrip(b"\0 "))):
         return bytes(len(form))
     return _AMOUNT.sub(_marked, rest) if _METER.search(form.lower()) and not _RESULT.search(form) else rest
 

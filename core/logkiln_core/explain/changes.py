@@ -115,4 +115,4 @@ def _fold_alike(good: Log, bad: Log, changed: Changes, steady: Blanker) -> Chang
 def _fold_gone(good: Log, records: Longs, counts: Longs, shared: Flags) -> Changes:
     """A failed build stops early. The start of each stretch that it skipped says enough."""
     gone = _fold(Changes(records, np.full(len(records), NONE), counts), good.templates(records), _SAMPLES, 1)
-    return _fold(gone, np.cumsum(shared)[gone.good], _MANY, _SAMPLES)
+    return _fold(gone, np.cumsum(shared, dtype=np.int64)[gone.good], _MANY, _SAMPLES)

@@ -12,10 +12,11 @@ from logkiln_core.templates.template import Ids
 
 _WORTH_SHOWING = 0.07  # of the best score
 _WIDEST_GAP = 6
-_REPEAT = 0.3
-_GROWTH = (1, 2, -1, 3, 4, -2, 5, 6, -3, 7, 8)
-_FIRST_BLOCK = 5
+_REPEAT = 0.3  # what is left to a line once another of its template is shown
+_GROWTH = (1, 2, -1, 3, 4, -2, 5, 6, -3, 7, 8)  # the order in which a block takes in its neighbours
+_FIRST_BLOCK, _LATER_BLOCKS = 5, 3
 _SIGNATURE_LINES = 4
+_TELLING = 0.4  # of the best score
 
 
 class Excerpt(NamedTuple):
@@ -46,7 +47,7 @@ def excerpt(scores: Scores, cues: Ints, templates: Ids, most: int) -> Excerpt:
     left = scores.copy()
     while len(chosen) < most and left.max() > _WORTH_SHOWING * scores.max():
         anchor = int(left.argmax())
-        add(anchor, (0, *_GROWTH[: 3 if anchors else _FIRST_BLOCK]))
+        add(anchor, (0, *_GROWTH[: _LATER_BLOCKS if anchors else _FIRST_BLOCK]))
         if not anchors and len(verdicts):  # which command failed
             add(int(verdicts[min(np.searchsorted(verdicts, anchor), len(verdicts) - 1)]), (0,))
         anchors.append(anchor)
@@ -55,7 +56,9 @@ def excerpt(scores: Scores, cues: Ints, templates: Ids, most: int) -> Excerpt:
     for anchor in anchors[:2] or [len(records) - 1]:
         add(anchor, (0, *_GROWTH))
 
-    telling = [at for at in sorted(chosen, key=lambda at: (-scores[at], at)) if scores[at] > 0.4 * scores.max()]
-    if not (is_alarming(cues[list(chosen)]) | has(cues[list(chosen)], Cue.TROUBLE)).any():
-        telling = []  # nothing says that the build failed
-    return Excerpt(records[sorted(chosen)], records[telling[:_SIGNATURE_LINES]])
+    shown = np.array(sorted(chosen))
+    telling = shown[np.argsort(-scores[shown], kind="stable")][:_SIGNATURE_LINES]
+    telling = telling[scores[telling] > _TELLING * scores.max()]
+    if not (is_alarming(cues[shown]) | has(cues[shown], Cue.TROUBLE)).any():
+        telling = telling[:0]  # nothing says that the build failed
+    return Excerpt(records[shown], records[telling])

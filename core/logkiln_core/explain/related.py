@@ -74,6 +74,7 @@ def _ranked(log: pb.Log, candidates: list[pb.Log]) -> list[str]:
     def distance(other: pb.Log) -> tuple[float, int, int, str]:
         ties = sum(2 - holders[label] / len(shared) for label in shared[other.name])  # a rare label says more
         ties += (dirname(other.name) == folder) + 2 * (_NUMBERED.sub("", other.name) == series)
-        return -ties, -len(commonprefix([log.name, other.name])), abs(other.time - log.time), other.name
+        start = commonprefix([log.name, other.name])  # noqa: RUF071 - by character, as build numbers run
+        return -ties, -len(start), abs(other.time - log.time), other.name
 
     return [other.name for other in sorted(candidates, key=distance)]

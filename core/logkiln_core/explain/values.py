@@ -27,10 +27,10 @@ def differing(good: Log, olds: Longs, bad: Log, news: Longs, steady: Blanker) ->
 
 def _values(log: Log, records: Longs, steady: Blanker) -> list[list[bytes]]:
     wanted, places = np.unique(records, return_inverse=True)
-    found = []
+    found: list[list[bytes]] = []
     for lines in map(steady, log.visible(wanted)):
         forms, of_line = forms_of(lines)
-        spans = [[slice(*value.span()) for value in ANY_VALUE.finditer(form)] for form in forms]
+        spans = [[value.span() for value in ANY_VALUE.finditer(form)] for form in forms]
         for line, form in zip(lines.strings(), of_line.tolist(), strict=True):
-            found.append([line[span].removeprefix(b"<<< ")[:_VALUE_BYTES] for span in spans[form]])
+            found.append([line[start:end].removeprefix(b"<<< ")[:_VALUE_BYTES] for start, end in spans[form]])
     return [found[place] for place in places.tolist()]

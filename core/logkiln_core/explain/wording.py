@@ -56,8 +56,10 @@ _PATTERNS = {
     Cue.ERROR: [_words(r"errors?|err!|fail(?:s|ed|ing|ures?)?|fatal|exception|abort(?:ed|ing)?|crash(?:ed)?|panic")],
     Cue.TROUBLE: [
         _words(
-            r"cannot|can't|could ?not|couldn't|unable to|not (?:found|available|installed|defined|satisfied|exist|match|be)"
-            r"|no such|no \S+ found|no (?:match|matching|rule)|(?:does|did|is)(?: not|n't)|denied|refused|timed? ?out|invalid"
+            r"cannot|can't|could ?not|couldn't|unable to"
+            r"|not (?:found|available|installed|defined|satisfied|exist|match|be)"
+            r"|no such|no \S+ found|no (?:match|matching|rule)|(?:does|did|is)(?: not|n't)"
+            r"|denied|refused|timed? ?out|invalid"
             r"|missing|(?:un)?expect(?:ed|ing)|undefined|unresolv\w+|unknown|unrecognized|unsupported|unavailable"
             r"|illegal|incompatible|mismatch|conflicts?|killed|broken|must|is required|forbidden|violations?"
             r"|offenses?|problems?|issues|actual|assert\w*|wrong"
@@ -66,13 +68,15 @@ _PATTERNS = {
     Cue.LOCATION: [r"^\W*[^\s:]+\.\w+(?::\d+(?::\d+)?|\(\d+,\d+\)|: \d+): +\S"],
     Cue.WARNING: [_words(r"warn(?:ings?)?|deprecat\w+|note|notice|debug|retry(?:ing)?"), r"\wWarning\b|^W: "],
     Cue.HARMLESS: [
-        r"(?i:(?:(?:^|[^\d.])0|(?:^|[,\]:] |with )no) (?:errors?|fail\w+|tests? failed|problems|issues|offenses)\b[^1]*(?:$|skip|pass|warn))",
+        r"(?i:(?:(?:^|[^\d.])0|(?:^|[,\]:] |with )no) (?:errors?|fail\w+|tests? failed|problems|issues|offenses)"
+        r"\b[^1]*(?:$|skip|pass|warn))",
         r"(?i:fail(?:ures|ed)?[:=] ?0\b(?:, errors[:=] ?0|[^1]*$)|errors?[:=] ?0\b[^1]*$|\(ignored\)|expected fail)",
         rf"{_START}(?:✓|✔|√|ok \d|ok  |PASS\b|\[ +OK +\]|checking |-- (?:Looking|Performing)|\+ (?:echo|if) |echo )",
         r"(?:\.\.\. ?ok|\bPASSED|\bSKIPPED|\bXFAIL|\bpassed \(.*|: OK)\s*(?:\[.*\])?\s*$",
     ],
     Cue.ADVICE: [
-        r"(?i:re-?run |for more (?:information|details)|to see the full|\[help \d\] http|complete log of this run|resume the build| -rf :)",
+        r"(?i:re-?run |for more (?:information|details)|to see the full|\[help \d\] http)",
+        r"(?i:complete log of this run|resume the build| -rf :)",
         r"(?i:run with --|get more help|please (?:include|report|read|refer)|not a problem with|this is most likely)",
         r"npm ERR! (?:A complete|errno|code EL|argv|node|npm|Linux|Darwin|Make sure|If |not with|Tell|You can|Or if"
         r"|There is|Exit status|Failed at|Test failed|   |\s*$)",
