@@ -27,15 +27,16 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+SERVICE_PROTOS := $(filter-out %/archive.proto,$(wildcard proto/logkiln_proto/v1/*.proto))
 PROTOC := PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iproto
 
 stubs: $(INSTALLED)
 	$(PROTOC) --python_out=$(STUBS_OUT) --mypy_out=quiet:$(STUBS_OUT) proto/logkiln_proto/v1/*.proto
-	$(PROTOC) --grpc_python_out=$(STUBS_OUT) --mypy_grpc_out=quiet:$(STUBS_OUT) proto/logkiln_proto/v1/logkiln.proto
+	$(PROTOC) --grpc_python_out=$(STUBS_OUT) --mypy_grpc_out=quiet:$(STUBS_OUT) $(SERVICE_PROTOS)
 
 check-stubs: $(INSTALLED)
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(MAKE) --silent stubs STUBS_OUT="$$fresh" && \
-	diff -ru -x '*.proto' -x __init__.py -x __pycache__ proto/logkiln_proto/v1 "$$fresh/logkiln_proto/v1" || \
+	diff -ru -x '*.proto' -x __init__.py -x services.py -x __pycache__ proto/logkiln_proto/v1 "$$fresh/logkiln_proto/v1" || \
 	{ echo 'The stubs do not match the .proto files: run `make stubs`.' >&2; exit 1; }
 
 # make bench CORPUS=folder ONLY='size speed'

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from logkiln.inputs import Inputs, Paths
+from logkiln.live import LiveLogs
 from logkiln.outputs import StrPath
 from logkiln.reader import Reader
 from logkiln.redaction import Redaction
 from logkiln.times import When
+from logkiln.tokens import Tokens
+from logkiln.upkeep import Upkeep
 from logkiln.values import OnError, OnProgress, Summary, stop
 from logkiln_core.errors import KilnError
 from logkiln_core.profiles import Profile
@@ -24,7 +27,7 @@ def connect(address: str | None = None, token: str | None = None) -> "Server":
     return Server(Remote(address, token))
 
 
-class Server(Reader):
+class Server(Reader, LiveLogs, Upkeep, Tokens):
     """A reader that also stores logs."""
 
     def __init__(self, remote: "Remote") -> None:
@@ -52,7 +55,7 @@ class Server(Reader):
         on_progress: OnProgress | None = None,
     ) -> Summary:
         """Store files, folders or a binary stream. `secrets` are masked here, so that they never travel."""
-        from logkiln.remote import Upload
+        from logkiln.uploading import Upload, push
 
         masking = Redaction(Profile.NONE, secrets)
         inputs = Inputs(masking, on_error, on_progress)
@@ -66,7 +69,7 @@ class Server(Reader):
             for source in sources.values()
         )
         logs = size = unchanged = 0
-        for upload, outcome in self._remote.push(uploads, Profile(redact) if redact else None):
+        for upload, outcome in push(self._remote, uploads, Profile(redact) if redact else None):
             source = sources[upload.name]
             if isinstance(outcome, KilnError):
                 inputs.report(source.place, outcome)

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import signal
 import socket
-import time
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -17,12 +16,17 @@ from logkiln_core.errors import UnavailableError
 from logkiln_core.profiles import Profile
 from logkiln_core.redaction import Settings
 from logkiln_core.warm_up import warm_up
+from logkiln_proto.v1.services import SERVICES
 from logkiln_server import limits
-from logkiln_server.failures import explain
+from logkiln_server.calls import Behaviour
+from logkiln_server.intake import service as intake
 from logkiln_server.intake.batcher import Batcher
-from logkiln_server.service import SERVICE, Service
+from logkiln_server.live import service as live
+from logkiln_server.live.settings import LiveSettings
+from logkiln_server.service import Service
 from logkiln_server.store.embedded import SPOOL, open_embedded
-from logkiln_server.store.store import Store
+from logkiln_server.upkeep import service as upkeep
+from logkiln_server.upkeep.settings import UpkeepSettings
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +46,13 @@ async def serve(data: Path, listen: str, profile: Profile, settings: Settings) -
         host, port = _bind(server, listen)
         await asyncio.to_thread(warm_up)
         batcher = await running.enter_async_context(Batcher(store, data / SPOOL))
-        running.callback(asyncio.create_task(_delete_retired_segments(store)).cancel)
+        behaviours: dict[str, Behaviour] = {
+            **intake.behaviours(store, batcher, profile),
+            **await live.start(running, store, batcher, profile, LiveSettings()),
+            **await upkeep.start(running, store, UpkeepSettings()),
+        }
 
-        server.add_generic_rpc_handlers([Service(store, batcher, profile).handlers()])
+        server.add_generic_rpc_handlers(Service(store, behaviours).handlers())
         status = await _add_health_and_reflection(server)
         stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -71,16 +79,9 @@ def _bind(server: grpc.aio.Server, address: str) -> tuple[str, int]:
 
 async def _add_health_and_reflection(server: grpc.aio.Server) -> "health.aio.HealthServicer":
     status = health.aio.HealthServicer()
-    await status.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
+    names = [service.full_name for service in SERVICES]
+    for name in names:
+        await status.set(name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(status, server)
-    reflection.enable_server_reflection([SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     return status
-
-
-async def _delete_retired_segments(store: Store) -> None:
-    while True:
-        await asyncio.sleep(limits.RETIRED_SECONDS / 10)
-        try:
-            await asyncio.to_thread(store.delete_retired, time.time() - limits.RETIRED_SECONDS)
-        except Exception as error:
-            log.warning("unused segments stay for now: %s", explain(error))

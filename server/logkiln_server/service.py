@@ -1,7 +1,6 @@
 """The gRPC service. Its descriptor is the table of methods, so a new query needs nothing here."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
@@ -10,31 +9,26 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
 from logkiln_core.errors import UnauthenticatedError
-from logkiln_core.profiles import Profile
-from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_proto.v1.services import SERVICES
+from logkiln_server.calls import Behaviour, Scope, caller
 from logkiln_server.failures import explain
-from logkiln_server.intake.batcher import Batcher
-from logkiln_server.intake.push import push
 from logkiln_server.queries import answer
 from logkiln_server.store.store import Store
 
-SERVICE = pb.DESCRIPTOR.services_by_name["LogKiln"]
-
-Send = Callable[[Any], Awaitable[None]]
-Behaviour = Callable[[Any, Send], Awaitable[None]]
-
 
 class Service:
-    def __init__(self, store: Store, batcher: Batcher, profile: Profile) -> None:
+    def __init__(self, store: Store, behaviours: dict[str, Behaviour]) -> None:
         self._store = store
         self._special: dict[str, Behaviour] = {
-            "Push": partial(push, batcher, profile),
+            **behaviours,
             "Verify": lambda request, send: answer("Verify", store.afresh(), request, send),
         }
 
-    def handlers(self) -> grpc.GenericRpcHandler:
-        by_name = {method.name: self._handler(method) for method in SERVICE.methods}
-        return grpc.method_handlers_generic_handler(SERVICE.full_name, by_name)
+    def handlers(self) -> list[grpc.GenericRpcHandler]:
+        return [
+            grpc.method_handlers_generic_handler(service.full_name, {m.name: self._handler(m) for m in service.methods})
+            for service in SERVICES
+        ]
 
     def _handler(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[Any, Any]":
         behaviour = self._special.get(method.name) or partial(answer, method.name, self._store)
@@ -61,8 +55,9 @@ class Service:
         scheme, _, token = metadata.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not token:
             raise UnauthenticatedError("a token is needed")
-        if not await asyncio.to_thread(self._store.secrets.scope_of, token):
+        if not (scope := await asyncio.to_thread(self._store.secrets.scope_of, token)):
             raise UnauthenticatedError("the token is not known")
+        caller.set(Scope(scope))
 
 
 async def _send(context: "grpc.aio.ServicerContext[Any, Any]", message: Any) -> None:

@@ -8,7 +8,9 @@ from contextlib import closing, contextmanager
 
 import grpc
 
-from logkiln.remote import Remote, Upload
+from logkiln import uploading
+from logkiln.remote import Remote
+from logkiln.uploading import Upload
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1.logkiln_pb2_grpc import LogKilnStub
 
@@ -26,7 +28,7 @@ def push(server, logs, profile=None, **options):
 
 def push_uploads(server, uploads, profile=None):
     with connect(server) as remote:
-        return [outcome for _, outcome in remote.push(uploads, profile)]
+        return [outcome for _, outcome in uploading.push(remote, uploads, profile)]
 
 
 def query(server, method, **fields):

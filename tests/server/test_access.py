@@ -27,7 +27,7 @@ def status_of(server, method, authorization):
 def test_every_call_needs_the_token(server, method):
     for wrong in (None, "Bearer ", "Bearer wrong", f"Bearer {server.token[:-1]}", f"Basic {server.token}"):
         assert status_of(server, method, wrong) is grpc.StatusCode.UNAUTHENTICATED
-    let_in = grpc.StatusCode.OK, grpc.StatusCode.INVALID_ARGUMENT
+    let_in = grpc.StatusCode.OK, grpc.StatusCode.NOT_FOUND, grpc.StatusCode.INVALID_ARGUMENT
     assert status_of(server, method, f"Bearer {server.token}") in let_in
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from logkiln.remote import Upload
+from logkiln import uploading
+from logkiln.uploading import Upload
 from logkiln_core.errors import DamagedError, UnavailableError
 from logkiln_server.store.blobs import FolderBlobs
 from server.calls import (
@@ -31,13 +32,15 @@ SPILLS = build_log(1000) * 100  # more than an upload keeps in memory
 
 STALLING_CLIENT = """
 import sys, time
-from logkiln.remote import Remote, Upload
+from logkiln.remote import Remote
+from logkiln import uploading
+from logkiln.uploading import Upload
 
 def chunks():
     yield b"some output\\n" * 400_000
     time.sleep(60)
 
-list(Remote(*sys.argv[1:]).push([Upload("left/killed", chunks())]))
+list(uploading.push(Remote(*sys.argv[1:]), [Upload("left/killed", chunks())]))
 """
 
 
@@ -101,7 +104,7 @@ def test_acknowledged_logs_survive_a_kill(start_server):
     with open_push(first) as (_, send), connect(first) as remote, pytest.raises(UnavailableError):
         send(begin("unfinished"), chunk(SPILLS))
         wait_until(lambda: spooled(first))
-        for upload, outcome in remote.push(endless):
+        for upload, outcome in uploading.push(remote, endless):
             assert outcome is True
             acknowledged.append(upload.name)
             if len(acknowledged) == 50:

@@ -4,7 +4,8 @@ import io
 import pytest
 import zstandard
 
-from logkiln.remote import Upload
+from logkiln import uploading
+from logkiln.uploading import Upload
 from logkiln_core.errors import DeniedError, ExistsError, KilnError
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -65,7 +66,7 @@ def test_names_and_labels_that_hold_secrets_are_refused(server):
 def test_less_redaction_is_refused_before_content_is_read(server, profile):
     uploads = iter([Upload("less", [LEAKY])])
     with connect(server) as remote, pytest.raises(DeniedError, match="standard"):
-        list(remote.push(uploads, profile))
+        list(uploading.push(remote, uploads, profile))
     assert len(list(uploads)) == 1
 
 

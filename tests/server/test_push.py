@@ -5,7 +5,7 @@ from itertools import pairwise
 import grpc
 import pytest
 
-from logkiln.remote import Upload
+from logkiln.uploading import Upload
 from logkiln_core.errors import ExistsError, InvalidError, LimitError
 from logkiln_core.limits import MIB, SEGMENT_BYTES
 from logkiln_proto.v1 import logkiln_pb2 as pb

@@ -3,7 +3,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 import logkiln
-from logkiln.remote import Upload
+from logkiln.uploading import Upload
 from logkiln_core.errors import InvalidError, NotFoundError
 from logkiln_core.limits import MIB
 from logkiln_proto.v1 import logkiln_pb2 as pb

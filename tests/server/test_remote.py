@@ -7,7 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from logkiln.remote import Remote, Upload
+from logkiln import uploading
+from logkiln.remote import Remote
+from logkiln.uploading import Upload
 from logkiln_core import locations
 from logkiln_core.errors import InvalidError, UnauthenticatedError, UnavailableError
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -70,7 +72,7 @@ def test_a_malformed_token(server):
 def test_a_server_that_is_down(unused_port):
     address = address_of(unused_port)
     with closing(Remote(address)) as remote, pytest.raises(UnavailableError, match=address):
-        list(remote.push([Upload("log", [b"text"])]))
+        list(uploading.push(remote, [Upload("log", [b"text"])]))
 
 
 @pytest.mark.parametrize("hangs", [False, True])

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from logkiln.cli import explaining, grep, params, reading, redact, sharing, storing, templates
+from logkiln.cli import explaining, grep, live, params, reading, redact, sharing, storing, templates, tokens, upkeep
 from logkiln.cli.command import PlainUsage, command
 from logkiln.cli.terminal import Notices
 
@@ -32,6 +32,9 @@ COMMANDS: list[Callable[..., int | None]] = [
     redact.redact,
     sharing.share,
     sharing.pseudonym,
+    *live.COMMANDS,
+    *upkeep.COMMANDS,
+    *tokens.COMMANDS,
 ]
 _LIKE_UNIX = (grep.grep, explaining.diff)  # every error is status 2, as in their namesakes
 

@@ -87,6 +87,27 @@ ENCODING_UTF16_LE: Encoding.ValueType  # 1
 ENCODING_UTF16_BE: Encoding.ValueType  # 2
 Global___Encoding: _TypeAlias = Encoding  # noqa: Y015
 
+class _State:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _StateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_State.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    STATE_COMPLETE: _State.ValueType  # 0
+    STATE_LIVE: _State.ValueType  # 1
+    """Still being written."""
+    STATE_INCOMPLETE: _State.ValueType  # 2
+    """Its writer went away before the end."""
+
+class State(_State, metaclass=_StateEnumTypeWrapper): ...
+
+STATE_COMPLETE: State.ValueType  # 0
+STATE_LIVE: State.ValueType  # 1
+"""Still being written."""
+STATE_INCOMPLETE: State.ValueType  # 2
+"""Its writer went away before the end."""
+Global___State: _TypeAlias = State  # noqa: Y015
+
 @_typing.final
 class Log(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
@@ -119,6 +140,7 @@ class Log(_message.Message):
     PROFILE_FIELD_NUMBER: _builtins.int
     RULES_VERSION_FIELD_NUMBER: _builtins.int
     ENCODING_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """A relative path with `/` between its parts, at most 1,024 bytes, without control characters and without
     empty, `.` or `..` parts.
@@ -131,6 +153,7 @@ class Log(_message.Message):
     """The redaction that the log has had, and the version of the rules that did it."""
     rules_version: _builtins.int
     encoding: Global___Encoding.ValueType
+    state: Global___State.ValueType
     @_builtins.property
     def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     def __init__(
@@ -144,10 +167,11 @@ class Log(_message.Message):
         profile: Global___Profile.ValueType = ...,
         rules_version: _builtins.int = ...,
         encoding: Global___Encoding.ValueType = ...,
+        state: Global___State.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoding", b"encoding", "labels", b"labels", "name", b"name", "profile", b"profile", "records", b"records", "rules_version", b"rules_version", "size", b"size", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoding", b"encoding", "labels", b"labels", "name", b"name", "profile", b"profile", "records", b"records", "rules_version", b"rules_version", "size", b"size", "state", b"state", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -23,6 +23,10 @@ logs = Table(
     Column("encoding", SmallInteger, nullable=False),
     Column("arrived", BigInteger, nullable=False),
     Column("identity", LargeBinary, nullable=False),  # an HMAC of the digest of what the client sent
+    Column("state", SmallInteger, nullable=False, server_default="0"),
+    Column("revision", Integer, nullable=False, server_default="0"),  # goes up when stored text or the name is changed
+    Column("sent_size", BigInteger, nullable=False, server_default="0"),  # bytes that the client sent
+    Column("redactions", JSON(none_as_null=True)),  # how many of each kind
 )
 
 # An index of logs.labels. It holds names, so that the logs with a label come out in name order.

@@ -28,16 +28,16 @@ class Store:
         self.blobs = blobs
         self.secrets = Secrets(database)
         self.catalog = Catalog(database, self.secrets.key("identity"))
-        self._database = database
+        self.database = database
         self._pseudonym_key = self.secrets.key("pseudonym")
         self._settings = settings
         self._cache = SegmentCache()
 
     def logs(self, filters: pb.Filters, after: str = "") -> Iterator[pb.Log]:
-        return selection.logs(self._database, filters, after)
+        return selection.logs(self.database, filters, after)
 
     def extents(self, filters: pb.Filters) -> Iterator[Extent]:
-        return selection.extents(self._database, filters)
+        return selection.extents(self.database, filters)
 
     def segment(self, number: int) -> Segment:
         return self._cache.get(number, lambda: self._load(number))

@@ -23,6 +23,10 @@ def upgrade() -> None:
         sa.Column("encoding", sa.SmallInteger, nullable=False),
         sa.Column("arrived", sa.BigInteger, nullable=False),
         sa.Column("identity", sa.LargeBinary, nullable=False),
+        sa.Column("state", sa.SmallInteger, nullable=False, server_default="0"),
+        sa.Column("revision", sa.Integer, nullable=False, server_default="0"),
+        sa.Column("sent_size", sa.BigInteger, nullable=False, server_default="0"),
+        sa.Column("redactions", sa.JSON),
     )
     op.create_table(
         "labels",

@@ -1,0 +1,5 @@
+"""Logs that are still being written."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., int | None]] = []

@@ -1,0 +1,5 @@
+"""Who may call a server."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., int | None]] = []

@@ -1,0 +1,19 @@
+"""What the parts of the server have in common: how they answer a call, and what its token allows."""
+
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from enum import StrEnum
+from typing import Any
+
+Send = Callable[[Any], Awaitable[None]]
+# Takes the request, or an asynchronous iterator of them, and sends the responses.
+Behaviour = Callable[[Any, Send], Awaitable[None]]
+
+
+class Scope(StrEnum):
+    WRITE = "write"
+    READ = "read"
+    ADMIN = "admin"
+
+
+caller: ContextVar[Scope] = ContextVar("caller")

@@ -1,0 +1,1 @@
+"""Compaction, retention, purge and backup."""
