@@ -37,6 +37,8 @@ def diff(tmp_path):
         ("done in 950ms", "done in 1m 3.5s"),
         ("Total time:  12.9 s", "Total time:  01:02 min"),
         ("3 passed in 0.12 seconds", "3 passed in 61.50s (0:01:01)"),
+        ("took 950ms", "took 1m 3s"),
+        ("  (3/7) Installing kite", "  (5/7) Installing kite"),
         ("real\t0m1.204s", "real\t1m11.004s"),
         ("ok  kite/fft\t0.012s", "ok  kite/fft\t1.5s"),
         ("Time to compile: 4630", "Time to compile: 461"),

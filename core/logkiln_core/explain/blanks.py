@@ -20,7 +20,7 @@ _SPACE, _ZERO = b" 0"
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 _IS_HEX = bytes(byte in b"0123456789abcdefABCDEF" for byte in range(256))
 _LONG_HEX = 9  # a date, which may be a version, has 8 digits
-_KEPT_FORMS = 1 << 17
+_KEPT_FORMS = 1 << 18
 _KEPT_FORM_BYTES = 512
 
 _NUMBER = r"0++(?:[.,]0++){0,4}+"
@@ -51,7 +51,7 @@ _FROM_LETTER = [
     r"(?: ?(?i:id))?[\"']?[ :=#(-]{0,3}0++(?![.\w]0)",
     rf"(?:(?i:(?:elapsed|duration)\w{{0,12}}+|took|time(?:(?: [a-z]{{1,12}}+){{1,5}}(?=:))?|eta|real|user|sys)"
     rf"|[a-z]{{1,16}}+(?:Time|_time|_ms|_sec(?:ond)?s))[\"']?(?:[ :]{{1,9}}|=)"
-    rf"0++(?:[.,]0++)?+(?:m{_NUMBER}s| ?{_TIME_UNIT})?(?![.:]?\w)",
+    rf"0++(?:[.,]0++)?+(?![.:]?\w| {_TIME_UNIT}\b)",
     rf"(?:tmp|temp)[._-]?{_RANDOM}|tmp[a-z_]{{8}}\b|cc[0A-Za-z]{{6}}(?=\.[a-z]\b)|pytest-0++",
     r"pip-(?:[a-z]{1,12}-){1,3}\w{6,8}\b|pip-\w{6,8}-[a-z]++",
     rf"[IWEF]0000 {_CLOCK}(?: ++0++(?= ))?",
@@ -65,6 +65,7 @@ _ANYWHERE = [
 ]
 _VOLATILE = re.compile(
     (
+        r"(?![a-z](?<=[a-z]{2})|[ ./:,=-](?<!^.))(?:"  # most places start nothing, and are passed over quickly
         # A commit or an image that moved is a change, though it is spelled like a random id.
         r"(?=[cCrRHD])(?P<kept>(?:[cC]ommit|[rR]evision|checkout|HEAD is now at|Digest: sha000)[ :=]{1,3}[0a-f]{7,}+)"
         r"|[0a-fA-F]{8}(?:-[0a-fA-F]{4}){3}-0{12}"
@@ -73,14 +74,14 @@ _VOLATILE = re.compile(
         rf"|(?=[0a-fA-F]{{5}})(?:{'|'.join(_ANYWHERE)})"
         r"|\[ *+0++%\]"
         rf"|\[(?:(?:{'|'.join(sorted(IDENTITY_KINDS))})-0{{12}}| *+0++\.0{{3,}}+| *+0++ ?(?:/|of) ?0++)\]"
-        r"|^#0++ (?:0++\.0++ )?|^ *+\( *+0++/0++\)"
+        r"|^#0++ (?:0++\.0++ )?|^ *+\( *+0++/0++\))"
     ).encode()
 )
 # Below a temporary folder, a name with a random look is volatile. A version there is not.
 _TEMPORARY = re.compile(rb"(?:/te?mp|/_temp|\\Te?mp|/T)[/\\][^\s/\\'\":]++")
 _RANDOM_PART = re.compile(rb"(?<=[/\\._-])(?:(?=[a-z_]{0,15}0|[a-zA-Z][a-z_]{0,15}[A-Z])\w{5,}+|0{3,}+)(?!\.0)")
 # In a line about progress or resources, so is every amount, unless it is a result or a setting.
-_RESULT = re.compile(rb"(?i:cover|limit|score|accuracy|threshold)|passed|failed|[Ff]ailure")
+_RESULT = re.compile(rb"cover|limit|score|accuracy|threshold|passed|fail")
 _METER = re.compile(rb"0 ?%|b/s|it/s|progress|download|upload|memory|heap|free\b|fetched|eta\b")
 _AMOUNT = re.compile(
     rf"(?<![\w.-])(?:{_NUMBER} ?%|{_NUMBER}/{_NUMBER}(?: ?[kKMG]?B)?(?![\w/.])|{_SIZE})|(?<=rogress )\(0++\)".encode()
@@ -94,8 +95,9 @@ _OUTCOME = (
     r"|(?:not )?ok|[Tt]rue|[Ff]alse)\b!?"
 )
 _VALUE = rf"(?:[0a-f]{{7,40}}+\b|(?:(?<=[ =:(])-)?0++(?:,000)*+(?:{_QUALIFIER}){{0,12}}+)"
-FREE_VALUE = re.compile(rf"(?<!\w)v?{_VALUE}|{_OUTCOME}".encode())  # not the digits in a name
-ANY_VALUE = re.compile(rf"{_VALUE}|{_OUTCOME}".encode())
+_OPENS_VALUE = r"(?=[0A-Z<-]|[a-f][0a-f]{6}|v0|ok|not ok|true|false)"  # only for speed
+FREE_VALUE = re.compile(rf"{_OPENS_VALUE}(?:(?<!\w)v?{_VALUE}|{_OUTCOME})".encode())  # not the digits in a name
+ANY_VALUE = re.compile(rf"{_OPENS_VALUE}(?:{_VALUE}|{_OUTCOME})".encode())
 
 
 def _marked(found: re.Match[bytes]) -> bytes:
@@ -106,7 +108,7 @@ def _without_volatile(form: bytes) -> bytes:
     rest = _TEMPORARY.sub(lambda found: _RANDOM_PART.sub(_marked, found[0]), _VOLATILE.sub(_marked, form))
     if _PROGRESS_ONLY.fullmatch(form, len(rest) - len(rest.lstrip(b"\0 "))):
         return bytes(len(form))
-    return _AMOUNT.sub(_marked, rest) if _METER.search(form.lower()) and not _RESULT.search(form) else rest
+    return _AMOUNT.sub(_marked, rest) if _METER.search(lower := form.lower()) and not _RESULT.search(lower) else rest
 
 
 class Blanker:

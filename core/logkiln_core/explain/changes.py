@@ -12,6 +12,7 @@ from logkiln_core.explain.values import differing
 from logkiln_core.explain.wording import cues_of, is_alarming
 from logkiln_core.jit import Flags, Longs
 from logkiln_core.templates.template import Ids
+from logkiln_core.templates.texts import Texts
 
 NONE = -1
 
@@ -78,13 +79,15 @@ def _pair(good: Log, gone: _Surplus, bad: Log, new: _Surplus, steady: Blanker) -
     """
     partners, families = np.full(len(new.records), NONE), np.zeros(len(new.records), np.uint64)
     free = np.ones(len(gone.records), bool)
-    for pattern in (FREE_VALUE, ANY_VALUE):
-        bare = Blanker.of_values(pattern)
+    blankers = [Blanker.of_values(pattern) for pattern in (FREE_VALUE, ANY_VALUE)]
+
+    def bare_keys(lines: Texts) -> Ids:
+        lines = steady(lines)
+        return np.stack([keys_of(bare(lines)) for bare in blankers], axis=1)
+
+    for gone_keys, keys in zip(good.map(bare_keys, gone.records).T, bad.map(bare_keys, new.records).T, strict=True):
         olds, news = np.flatnonzero(free), np.flatnonzero(partners == NONE)
-        old_keys, new_keys = (
-            log.map(lambda lines: keys_of(bare(steady(lines))), records)  # noqa: B023
-            for log, records in ((good, gone.records[olds]), (bad, new.records[news]))
-        )
+        old_keys, new_keys = gone_keys[olds], keys[news]
         # The nth line with a key goes with the nth. Lines that the other log lacks altogether come first.
         old_turns, new_turns = turns_of(old_keys, ~gone.only_here[olds]), turns_of(new_keys, ~new.only_here[news])
         _, old, now = np.intersect1d(

@@ -49,7 +49,7 @@ def excerpt(scores: Scores, cues: Ints, templates: Ids, most: int) -> Excerpt:
         anchor = int(left.argmax())
         add(anchor, (0, *_GROWTH[: _LATER_BLOCKS if anchors else _FIRST_BLOCK]))
         if not anchors and len(verdicts):  # which command failed
-            add(int(verdicts[min(np.searchsorted(verdicts, anchor), len(verdicts) - 1)]), (0,))
+            add(int(verdicts[min(int(np.searchsorted(verdicts, anchor)), len(verdicts) - 1)]), (0,))
         anchors.append(anchor)
         left[templates == templates[anchor]] *= _REPEAT
         left[list(chosen)] = 0
