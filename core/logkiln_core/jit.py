@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
-from numba.extending import register_jitable
+from numba.core import event, types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
@@ -18,6 +20,7 @@ Flags = NDArray[np.bool_]
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ENTRY = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER = _ENTRY | {"cache": False, "no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
 
 
 def kernel(function: F) -> F:
@@ -35,13 +38,28 @@ def checked_kernel(function: F) -> F:
     return cast(F, numba.njit(**_ENTRY, _nrt=False, boundscheck=True)(function))
 
 
-def inner(function: F) -> F:
-    """A step that only kernels call, and that is compiled into them. It checks no bounds."""
-    return cast(F, register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function))
+def inner(function: F, boundscheck: bool = False) -> F:
+    """A step that only kernels call, and that is compiled into them.
+
+    Its integers are widened to 64 bits, or it would be compiled again for each mix of widths that it is called with.
+    """
+    step = numba.njit(**_INNER, boundscheck=boundscheck)(function)
+
+    def call(context: Any, builder: Any, chosen: Any, values: Any) -> Any:
+        return context.get_function(numba.typeof(step), chosen)(builder, values)
+
+    @wraps(function)
+    def typed(context: Any, *kinds: Any) -> Any:
+        widened = [types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind) for kind in kinds]
+        return context.resolve_function_type(numba.typeof(step), widened, {}), call
+
+    parameters = [Parameter("_", Parameter.POSITIONAL_ONLY), *signature(function).parameters.values()]
+    typed.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    return cast(F, intrinsic(typed))
 
 
 def checked_inner(function: F) -> F:
-    return cast(F, register_jitable(_nrt=False, forceinline=True, error_model="numpy", boundscheck=True)(function))
+    return inner(function, boundscheck=True)
 
 
 class _FirstCompilation(event.Listener):  # type: ignore[misc]

@@ -3,9 +3,10 @@
 from typing import TypeVar
 
 import numpy as np
+from numba.extending import register_jitable
 
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes, Longs, checked_kernel, inner, tight_kernel
+from logkiln_core.jit import Bytes, Longs, checked_kernel, tight_kernel
 
 Signed = TypeVar("Signed", int, Longs)
 
@@ -13,12 +14,12 @@ MANTISSA_BITS = 2
 DIRECT = 2 << MANTISSA_BITS
 
 
-@inner
+@register_jitable  # type: ignore[untyped-decorator]
 def zigzag(values: Signed) -> Signed:
     return values << 1 ^ values >> 63
 
 
-@inner
+@register_jitable  # type: ignore[untyped-decorator]
 def unzigzag(values: Signed) -> Signed:
     return values >> 1 ^ -(values & 1)
 
