@@ -38,6 +38,8 @@ SECTIONS: dict[str, Section] = {
     "startup": startup.section,
     "search": search.section,
     "grouping": program("grouping", "loghub"),
+    "why": program("explaining", "failures"),
+    "diff": program("explaining", "breakages"),
     "scale": scale.section,
 }
 ON_REQUEST = {"scale"}  # writes many gigabytes

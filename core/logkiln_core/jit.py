@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event, types
+from numba.core.types.misc import unliteral
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -50,7 +51,7 @@ def inner(function: F, boundscheck: bool = False) -> F:
 
     @wraps(function)
     def typed(context: Any, *kinds: Any) -> Any:
-        widened = [types.int64 if isinstance(kind, types.Integer) else types.unliteral(kind) for kind in kinds]
+        widened = [types.int64 if isinstance(kind, types.Integer) else unliteral(kind) for kind in kinds]
         return context.resolve_function_type(numba.typeof(step), widened, {}), call
 
     parameters = [Parameter("_", Parameter.POSITIONAL_ONLY), *signature(function).parameters.values()]

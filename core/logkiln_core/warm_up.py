@@ -22,6 +22,8 @@ def warm_up() -> None:
             "Cat": pb.CatRequest(as_records=True, tail=1),
             "Grep": pb.GrepRequest(patterns=["error"], before=1, limit=1),
             "Params": pb.ParamsRequest(template=templates.groups[0].id, limit=1),
+            "Diff": pb.DiffRequest(good="good", bad="bad"),
+            "Why": pb.WhyRequest(name="bad"),
         }.items():
             list(query.run(method, archive, request))
         archive.close()
