@@ -15,8 +15,11 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
+from benchmarks.corpus import files_in
+from benchmarks.report import at_least, table, targets
 from logkiln_core.encoding import to_text
 from logkiln_core.redaction import Redactor
 
@@ -26,10 +29,7 @@ PEERS = {
 }
 CARRIERS = ("piwheels", "travis", "actions", "windows")
 SMALL_LOG = 5000
-
-
-def files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file())
+EACH, JOINED = "logkiln, log by log", "logkiln redact, all as one log"
 
 
 def command_seconds(command: list[str], folder: Path | None = None) -> float:
@@ -41,7 +41,7 @@ def command_seconds(command: list[str], folder: Path | None = None) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def engine_seconds(logs) -> float:
+def engine_seconds(logs: Iterable[bytes]) -> float:
     redactor, start = Redactor(), time.process_time()
     for log in logs:
         for _ in redactor.redact([log]):
@@ -50,26 +50,26 @@ def engine_seconds(logs) -> float:
 
 
 def report_speed(folder: Path) -> None:
-    paths = files(folder)
+    paths = files_in(folder)
     size = sum(path.stat().st_size for path in paths)
     print(f"{folder}: {len(paths):,} logs, {size / 1e6:,.0f} MB")
-    seconds = {"logkiln, log by log": engine_seconds(map(Path.read_bytes, paths))}
+    seconds = {EACH: engine_seconds(map(Path.read_bytes, paths))}
     with tempfile.NamedTemporaryFile() as joined:
         joined.writelines(map(Path.read_bytes, paths))
         joined.flush()
-        seconds["logkiln redact, as one log"] = command_seconds(
-            [sys.executable, "-m", "logkiln", "redact", joined.name]
-        )
+        seconds[JOINED] = command_seconds([sys.executable, "-m", "logkiln", "redact", joined.name])
     for peer, options in PEERS.items():
         if program := shutil.which(peer):
             seconds[peer] = command_seconds([program, *options, "."], folder)
             break
     else:
-        print(f"  no peer is installed: {', '.join(PEERS)}")
-    for name, taken in seconds.items():
-        print(f"  {name:28}{size / taken / 1e6:8.1f} MB/s{taken / seconds['logkiln, log by log']:8.1f} times as long")
+        print(f"No peer is installed: {', '.join(PEERS)}")
+    ours = seconds[EACH]
+    rows = [[name, f"{size / taken / 1e6:,.1f}", f"{taken / ours:,.1f}"] for name, taken in seconds.items()]
+    table(["Program", "MB/s", "Time, relative"], rows)
     small = [path.read_bytes()[:SMALL_LOG] for path in paths]
-    print(f"  {'their first 5 kB':28}{len(small) / engine_seconds(small):8.0f} logs/s")
+    print(f"The first 5 kB of each log: {len(small) / engine_seconds(small):,.0f} logs a second\n")
+    targets(*(at_least(name, size / seconds[name] / 1e6, 100, " MB/s") for name in (EACH, JOINED)))
 
 
 def report_scores(corpus: Path, tools: Path, seeds: int) -> None:
@@ -78,7 +78,7 @@ def report_scores(corpus: Path, tools: Path, seeds: int) -> None:
     plant, score = importlib.import_module("plant"), importlib.import_module("score")
     redactor, total, missed = Redactor(), Counter(), Counter()
     for folder in [corpus / name for name in CARRIERS if (corpus / name).is_dir()] or [corpus]:
-        paths = files(folder)
+        paths = files_in(folder)
         for seed in range(seeds):
             carrier = b"".join(to_text([paths[seed % len(paths)].read_bytes()])[1]).decode(errors="surrogateescape")
             log, key = plant.plant(carrier, seed)

@@ -80,7 +80,8 @@ def test_private_keys_in_other_shapes():
     check(f"«<b64>»\n«<b63>x»{END}\nafter\n")
     check(f"{KEY}\nanother job speaks\n«<b60>abcd»{END}\n")
     check(
-        "«-----BEGIN PGP PRIVATE KEY BLOCK-----»\n«Version: 2»\n\n«<b64>»\n«=<b4>»\n«-----END PGP PRIVATE KEY BLOCK-----»"
+        "«-----BEGIN PGP PRIVATE KEY BLOCK-----»\n«Version: 2»\n\n"
+        "«<b64>»\n«=<b4>»\n«-----END PGP PRIVATE KEY BLOCK-----»"
     )
     check("Private-Lines: 2\n«<b64>»\n«<b20>»\n«Private-MAC: <h40>»\nafter\n")
 

@@ -34,14 +34,15 @@ _IN_A_NUMBER = re.compile(rb"\.\d")
 class Secrets:
     """Each form of a value is searched for by a short anchor from either half, as a line break may spoil one."""
 
-    def __init__(self, shortest_anchor: int = 5) -> None:
+    def __init__(self, needles: Needles, shortest_anchor: int = 5) -> None:
         self._shortest_anchor = shortest_anchor
         self._kinds: dict[bytes, str] = {}
         self._encoded: set[bytes] = set()
         self._anchors: dict[bytes, list[tuple[bytes, int]]] = defaultdict(list)
+        self._lengths: dict[int, set[int]] = defaultdict(set)  # of anchors, by their first byte
         self._heads: dict[bytes, list[bytes]] = defaultdict(list)
         self._loose: dict[bytes, Any] = {}
-        self._needles = Needles()
+        self.needles = needles
 
     def __bool__(self) -> bool:
         return bool(self._kinds)
@@ -55,10 +56,10 @@ class Secrets:
                 self._encoded.add(form)
                 self._add_form(form, kind)
 
-    def finds(self, text: bytes) -> Iterator[Find]:
+    def finds(self, text: bytes, places: list[int]) -> Iterator[Find]:
         tried: dict[bytes, int] = {}
-        for at in sorted(self._needles.places(text)):
-            for length in range(1, _ANCHOR + 1):
+        for at in places:
+            for length in self._lengths.get(text[at], ()):
                 for form, offset in self._anchors.get(text[at : at + length], ()):
                     if at >= offset and text.startswith(form, at - offset):
                         yield from self._found(text, at - offset, at - offset + len(form), form)
@@ -95,7 +96,8 @@ class Secrets:
             anchors = [(form[:_ANCHOR], 0), (quote_from_bytes(form, "").encode()[:_ANCHOR], 0)]
         for anchor, offset in dict.fromkeys(anchors):
             if anchor not in self._anchors:
-                self._needles.add(anchor)
+                self.needles.add(anchor)
+            self._lengths[anchor[0]].add(len(anchor))
             self._anchors[anchor].append((form, offset))
 
     def _best_anchor(self, form: bytes, start: int, end: int) -> tuple[bytes, int]:
@@ -135,10 +137,10 @@ class Secrets:
 class Identities:
     """Names, which are removed as whole words."""
 
-    def __init__(self) -> None:
+    def __init__(self, needles: Needles) -> None:
         self._words: dict[bytes, tuple[str, bytes]] = {}
-        self._lengths: set[int] = set()
-        self._needles = Needles()
+        self._lengths: dict[bytes, set[int]] = defaultdict(set)  # by the first three bytes
+        self.needles = needles
 
     def __bool__(self) -> bool:
         return bool(self._words)
@@ -155,12 +157,12 @@ class Identities:
             spellings |= in_base64(value)
         for word in spellings - self._words.keys():
             self._words[word] = kind, value
-            self._lengths.add(len(word))
-            self._needles.add(word)
+            self._lengths[word[:3]].add(len(word))
+            self.needles.add(word)
 
-    def finds(self, text: bytes) -> Iterator[Find]:
-        for start in self._needles.places(text):
-            for length in self._lengths:
+    def finds(self, text: bytes, places: list[int]) -> Iterator[Find]:
+        for start in places:
+            for length in self._lengths.get(text[start : start + 3], ()):
                 if start + length <= len(text) and (known := self._words.get(text[start : start + length])):
                     end, kind = start + length, known[0]
                     whole = _is_word(text, start, end) or (kind == "email" and b"@" not in text[start:end])
@@ -175,7 +177,8 @@ class Learned:
     """What one log has shown so far. A short or common value is removed only where it was found."""
 
     def __init__(self) -> None:
-        self.secrets, self.identities = Secrets(), Identities()
+        self.needles = Needles()
+        self.secrets, self.identities = Secrets(Needles(self.needles)), Identities(Needles(self.needles))
         self._seen_secrets: set[bytes] = set()
         self._seen_identities: set[bytes] = set()
 
@@ -184,7 +187,10 @@ class Learned:
         seen = self._seen_identities if is_identity else self._seen_secrets
         if value not in seen and len(seen) < MOST_VALUES and len(value) <= (256 if is_identity else 8192):
             seen.add(value)
-            (self._learn_identity if is_identity else self._learn_secret)(value, kind, block)
+            if is_identity:
+                self._learn_identity(value, kind, block)
+            else:
+                self._learn_secret(value, kind, block)
 
     def _learn_secret(self, value: bytes, kind: str, block: bytes) -> None:
         if value.startswith(b"---"):  # a key's first and last lines are those of every key

@@ -13,15 +13,18 @@ _MANY = 64
 
 
 class Needles:
-    def __init__(self) -> None:
+    def __init__(self, whole: "Needles | None" = None) -> None:
+        self._whole = whole  # a larger collection that these are part of
         self._recent: list[bytes] = []
         self._batches: list[tuple[list[bytes], Any]] = []
 
     def add(self, needle: bytes) -> None:
         self._recent.append(needle)
+        if self._whole:
+            self._whole.add(needle)
 
-    def places(self, text: bytes) -> set[int]:
-        """Every offset at which a needle starts."""
+    def places(self, text: bytes) -> list[int]:
+        """Every offset at which a needle starts, in order."""
         recent, batches = self._recent, self._batches
         if len(recent) > _MANY or (len(recent) > _FEW and len(recent) * len(text) > _SHORT):
             recent, batches = [], self._compile()
@@ -31,7 +34,7 @@ class Needles:
             while found := pattern.search(text, at):
                 at = found.start() + 1
                 places.add(at - 1)
-        return places
+        return sorted(places)
 
     def _compile(self) -> list[tuple[list[bytes], Any]]:
         """Batches merge as they double, so that no needle is compiled more than a few times."""

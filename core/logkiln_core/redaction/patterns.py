@@ -36,23 +36,23 @@ def any_literal(literals: Iterable[bytes]) -> Any:
 
 
 def which_of(patterns: Iterable[str], *, whole: bool = False) -> Any:
-    """Its `Match(text)` lists the numbers of the patterns that occur, in one pass."""
+    """A function of a text that lists the numbers of the patterns that occur in it, in one pass."""
     found = (re2.Set.FullMatchSet if whole else re2.Set.SearchSet)(_options(captures=False))
     for pattern in patterns:
         found.Add(pattern.encode())
     found.Compile()
-    return found
+    return found._set.Match  # the wrapper adds only a check for `str`, which shows on short texts
 
 
 def holds(pattern: str, text: bytes) -> bool:
-    return _test(pattern, False)(text) is not None
+    return bool(_test(pattern, False)(text))
 
 
 def is_all(pattern: str, text: bytes) -> bool:
-    return _test(pattern, True)(text) is not None
+    return bool(_test(pattern, True)(text))
 
 
 @lru_cache(maxsize=1024)
 def _test(pattern: str, whole: bool) -> Any:
     """A set of one pattern answers several times sooner than a search, which builds a match object."""
-    return which_of([pattern], whole=whole).Match
+    return which_of([pattern], whole=whole)

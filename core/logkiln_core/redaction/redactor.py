@@ -12,6 +12,7 @@ from logkiln_core.profiles import Profile
 from logkiln_core.redaction.blocks import Scanned, afterwards, cut
 from logkiln_core.redaction.learned import Learned, Secrets
 from logkiln_core.redaction.marks import Marker, kinds_for
+from logkiln_core.redaction.needles import Needles
 from logkiln_core.redaction.report import Report
 from logkiln_core.redaction.rewriter import Rewriter
 from logkiln_core.redaction.rulebook import Rulebook, rulebook
@@ -86,7 +87,7 @@ class Redactor:
 
     @cached_property
     def _known(self) -> Secrets:
-        known = Secrets(shortest_anchor=3)
+        known = Secrets(Needles(), shortest_anchor=3)
         for value in self._known_values:
             lines = [line.strip() for line in value.splitlines()]
             for form in (value, *(line for line in lines if len(line) >= 8)):
@@ -112,7 +113,7 @@ class Redactor:
             tables, scanned = [], (Scanned(block.text, [], frozenset(), block.last) for block in blocks)
         else:
             return iter(chunks)
-        rewriter = Rewriter(self._marker, [self._known, learned.secrets], learned.identities, tables, report)
+        rewriter = Rewriter(self._marker, self._known, learned, tables, report)
         return rewriter.rewrite(scanned, live=live)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from logkiln_core.limits import KIB
 from logkiln_core.redaction.blocks import Scanned, cut_in_line
-from logkiln_core.redaction.learned import Identities, Secrets
+from logkiln_core.redaction.learned import Learned, Secrets
 from logkiln_core.redaction.marks import IDENTITY_KINDS, Marker
 from logkiln_core.redaction.report import Report
 from logkiln_core.redaction.rules import VAGUE_KINDS
@@ -23,9 +23,10 @@ class Rewriter:
     """Rewrites the blocks of one log, in order."""
 
     def __init__(
-        self, marker: Marker, secrets: list[Secrets], identities: Identities, tables: list[Table], report: Report | None
+        self, marker: Marker, known: Secrets, learned: Learned, tables: list[Table], report: Report | None
     ) -> None:
-        self._marker, self._secrets, self._identities, self._tables = marker, secrets, identities, tables
+        self._marker, self._known, self._learned, self._tables = marker, known, learned, tables
+        self._secrets = known, learned.secrets
         self._report = report
         self._line = 1
         self._behind = b""
@@ -34,7 +35,9 @@ class Rewriter:
         held = Scanned(b"", [], frozenset(), False)
         for block in blocks:
             text, sweeps = held.text + block.text, held.sweeps | block.sweeps
-            finds = list(merged([*held.finds, *_moved(block.finds, len(held.text)), *self._learned(text)], _RANK))
+            finds = list(
+                merged([*held.finds, *_moved(block.finds, len(held.text)), *self._recalled(text, sweeps)], _RANK)
+            )
             end = len(text) if block.last else self._safe_end(text, finds, bool(held.text), live)
             ready = sum(find.start < end for find in finds)
             pending = block.sweeps if end >= len(held.text) else sweeps
@@ -43,12 +46,21 @@ class Rewriter:
                 self._behind = text[max(0, end - _BEHIND) : end]
                 yield self._replace(text[:end], finds[:ready], sweeps)
 
-    def _learned(self, text: bytes) -> list[Find]:
-        if not any(self._secrets):
+    def _names_wait(self, sweeps: frozenset[int]) -> bool:
+        """Where home folders are swept, names are sought afterwards, when few occurrences are left."""
+        return any(self._tables[number].sweep.teaches for number in sweeps)
+
+    def _recalled(self, text: bytes, sweeps: frozenset[int]) -> list[Find]:
+        known, secrets, identities = self._known, self._learned.secrets, self._learned.identities
+        with_names = bool(identities) and not self._names_wait(sweeps)
+        if not (known or secrets or with_names):
             return []
         view, shift = View(self._behind + text), len(self._behind)
-        finds = view.locate([find for secrets in self._secrets if secrets for find in secrets.finds(view.text)])
-        return [Find(max(0, start - shift), end - shift, kind) for start, end, kind, _ in finds if end > shift]
+        places = (self._learned if with_names else secrets).needles.places(view.text)
+        finds = list(known.finds(view.text, known.needles.places(view.text)))
+        finds += secrets.finds(view.text, places) if secrets else ()
+        finds += identities.finds(view.text, places) if with_names else ()
+        return [find._replace(start=max(0, find.start)) for find in _moved(view.locate(finds), -shift) if find.end > 0]
 
     def _safe_end(self, text: bytes, finds: list[Find], holding: bool, live: bool) -> int:
         """How much can go now, whatever follows."""
@@ -68,9 +80,10 @@ class Rewriter:
         text = self._marked(self._marker.renewed(before), finds)
         for number in sorted(sweeps):
             text = self._tables[number].apply(text)
-        if self._identities:  # after the sweeps, which take most occurrences at no cost for each
+        if (identities := self._learned.identities) and self._names_wait(sweeps):
             view = View(text)
-            text = self._marked(text, list(merged(view.locate(list(self._identities.finds(view.text))), _RANK)))
+            finds = view.locate(list(identities.finds(view.text, identities.needles.places(view.text))))
+            text = self._marked(text, list(merged(finds, _RANK)))
         if self._report is not None:
             records = restore_newlines(before)
             self._report.add(records, restore_newlines(text), self._line)
@@ -78,7 +91,7 @@ class Rewriter:
         return text
 
     def _marked(self, text: bytes, finds: list[Find]) -> bytes:
-        pieces, done = [], 0
+        pieces, done = list[bytes](), 0
         for start, end, kind, value in finds:
             mark = self._marker(kind, value)
             pieces += text[done:start], _LINE.sub(mark, text[start:end])

@@ -53,7 +53,7 @@ class Rulebook:
     def survey(self, text: bytes) -> tuple[list[tuple[int, int]], dict[int, list[bytes]]]:
         """The stretches of a text that hold a rule's cue, and for each sweep those that hold one of its own."""
         cued, swept = [], defaultdict(list)
-        match, padded, start = self._cues.Match, b"\n%s\n" % text, 0
+        match, padded, start = self._cues, b"\n%s\n" % text, 0
         while start < len(text):
             stop = reach = text.find(b"\n", start + _STRETCH, start + 4 * _STRETCH) + 1
             if not stop:  # within a long line, stretches overlap
@@ -61,13 +61,14 @@ class Rulebook:
             if cues := match(stretch := padded[start : reach + 1]):
                 if not self._rule_cues.isdisjoint(cues):
                     cued.append((start, reach))
-                for sweep in {sweep for cue in cues for sweep in self._sweeps_of[cue]}:
-                    swept[sweep].append(stretch)
+                for cue in cues:
+                    for sweep in self._sweeps_of[cue]:
+                        swept[sweep].append(stretch)
             start = stop
         return cued, swept
 
     def cued_lines(self, text: bytes, stretches: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-        match, irrelevant = self._cues.Match, self._rule_cues.isdisjoint
+        match, irrelevant = self._cues, self._rule_cues.isdisjoint
         for start, stop in stretches:
             for line in text[start:stop].splitlines(keepends=True):
                 if (cues := match(b"\n%s\n" % line)) and not irrelevant(cues):
@@ -94,7 +95,7 @@ class Rulebook:
         )
 
     def _cued(self, text: bytes) -> set[int]:
-        return {owner for cue in self._cues.Match(b"\n%s\n" % text) or () for owner in self._owners[cue]}
+        return {owner for cue in self._cues(b"\n%s\n" % text) for owner in self._owners[cue]}
 
     def _examine(self, record: bytes) -> tuple[list[Span], bool]:
         record = MARK.sub(lambda mark: BLANK * len(mark[0]), record)

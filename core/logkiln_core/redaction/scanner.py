@@ -43,8 +43,10 @@ class Scanner:
     def _sweeps(self, number: int, pieces: list[bytes], text: bytes) -> bool:
         """Whether a sweep will change the block."""
         table = self._tables[number]
+        if not table.sweep.teaches:
+            return any(map(table.changed_in, pieces))
         values = table.changed_in(b"".join(pieces))
-        for value in values if table.sweep.teaches else ():
+        for value in values:
             self._learned.learn(value, table.sweep.kind, text)
         return bool(values)
 

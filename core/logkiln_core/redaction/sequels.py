@@ -38,6 +38,7 @@ _VALUE_FIELD = r"""(?i)^\s*(?:\\?["']?\w*value\\?["']? *[:=]|<(?:string|value)>)
 _FULL_KEY_LINE = 40
 _PATIENCE = 4  # lines of other output that may come between those of a key
 _LONGEST_LEAD = 512
+_LONGEST_WRAPPED = 8192
 _WRAPPED_REST = re.compile(rb"\s*([\w+/~-][\w+/.~-]*={0,2})(?![^\s\"',;)\]}\\&@<])")
 
 
@@ -91,11 +92,11 @@ def key_lines_before(text: bytes, start: int, record: bytes) -> list[Span]:
 def _key(patience: int, width: int, record: bytes, following: bytes) -> tuple[list[Span], Sequel | None]:
     """Whatever stands before the key's text on a line stays."""
     if end := compiled(rf"(?:[A-Za-z0-9+/]+=* ?)?{KEY_END}|Private-MAC: \w+").search(record):
-        return [(*end.span(), "private-key")], None
+        return [(end.start(), end.end(), "private-key")], None
     if not width and (header := compiled(rf"{KEY_HEADER}.*").search(record)):
-        return [(*header.span(), "private-key")], partial(_key, patience, width)
+        return [(header.start(), header.end(), "private-key")], partial(_key, patience, width)
     if line := compiled(_KEY_LINE).search(record):
-        text, span = line[1], (*line.span(1), "private-key")
+        text, span = line[1], (line.start(1), line.end(1), "private-key")
         if _is_key_line(text):
             return [span], partial(_key, _PATIENCE, len(text))
         closes = (
@@ -116,7 +117,7 @@ def _is_base64(text: bytes) -> bool:
 
 def _wrapped(head: bytes, kind: str, width: int, record: bytes, _: bytes) -> tuple[list[Span], Sequel | None]:
     """A token that reaches the end of a line goes on if the next one starts with more of the same."""
-    if not (found := _WRAPPED_REST.match(record)) or head.endswith(b"="):
+    if not (found := _WRAPPED_REST.match(record)) or head.endswith(b"=") or len(head) > _LONGEST_WRAPPED:
         return [], None
     rest = found[1]
     if is_hex(head.rpartition(b"_")[2].replace(b"-", b"")):
@@ -129,7 +130,7 @@ def _wrapped(head: bytes, kind: str, width: int, record: bytes, _: bytes) -> tup
     if not goes_on:
         return [], None
     ends_line = record[found.end() :].strip() in (b"", b"\\")
-    return [(*found.span(1), kind)], partial(_wrapped, head[-128:] + rest, kind, len(record)) if ends_line else None
+    return [(*found.span(1), kind)], partial(_wrapped, head + rest, kind, len(record)) if ends_line else None
 
 
 def _joined(

@@ -46,7 +46,8 @@ def _is_ipv4(found: Candidate) -> bool:
         product = holds(r"\w \(?$", before) and not holds(
             r"(?i)\b(?:from|to|at|on|for|is|and|node|with|of) \(?$", before
         )
-        return networked or not product or rest[1] > 99
+        package = holds(r"[a-z]-[\w-]+[ (]+$", before)
+        return networked or not product or (rest[1] > 99 and not package)
     named = holds(rf"{_NETWORK}\W*(?:to )?$", before) and not holds(
         r"(?i)(?:server|client|proxy|dns|\w-\w+)\W*$", before
     )
@@ -77,7 +78,8 @@ RULES = [
     Rule(
         "ip",
         each(
-            r"[^\w./:-][1-9]\d? [^\w.](?:1[013-9]\d|12[^7]|2\d\d) [/:][1-9]\d //\d \Wip\w*:\d [a-z_-]1(?:0|[79]2) \\[nrt]\d+ %[23]\w\d\d+",
+            r"[^\w./:-][1-9]\d? [^\w.](?:1[013-9]\d|12[^7]|2\d\d) [/:][1-9]\d //\d"
+            r" \Wip\w*:\d [a-z_-]1(?:0|[79]2) \\[nrt]\d+ %[23]\w\d\d+",
             r"\.\d{1,3}\.\d{1,3}\.\d",
         ),
         r"(?:%[23][0-9A-F])?(\d+(?:\.\d+){3,})",

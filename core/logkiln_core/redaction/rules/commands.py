@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from logkiln_core.redaction.patterns import holds
+from logkiln_core.redaction.patterns import holds, is_all
 from logkiln_core.redaction.rules.rule import QUOTE, Candidate, Rule, either
 from logkiln_core.redaction.rules.values import is_argument, is_secret_like, is_value
-from logkiln_core.redaction.rules.words import is_mixed
+from logkiln_core.redaction.rules.words import UUID, is_mixed
 
 _GAP = rf"(?:{QUOTE}?,? +)"  # between arguments, also in a printed list
 _ARGUMENTS = r"(?:[^|;]*?[\s\"'])??"
@@ -36,9 +36,16 @@ def _after(
     )
 
 
+def _is_random_argument(found: Candidate) -> bool:
+    token = holds(r"-[tk]\W+$", found.before) and is_all(UUID, found.value) and not holds(r"\baz |docker", found.before)
+    mixed = len(found.value) >= 12 and is_mixed(found.value) and not holds(r"[/:=.,]", found.value)
+    return (token or mixed) and is_value(found)
+
+
 RULES = [
     _after(
-        "login sshpass twine mongo(?:sh|dump|restore|import|export)? cqlsh influx jfrog smbmap svn cypher-shell xfreerdp",
+        "login sshpass twine mongo(?:sh|dump|restore|import|export)?"
+        " cqlsh influx jfrog smbmap svn cypher-shell xfreerdp",
         f"-p{_GAP}|-p=|/p:",
         "docker login -u ci -p «hunter» example.com",
         "docker login -p $PASSWORD",
@@ -74,6 +81,15 @@ RULES = [
         "security set-key-partition-list -s -k «hunter» ci",
         "security set-key-partition-list -s",
     ),
+    _after(
+        r"nuget\spush",
+        r"\S+\.nupkg +",
+        "nuget push a.nupkg «<h32>»",
+        "nuget push a.nupkg -s main",
+        "key",
+        is_secret_like,
+    ),
+    _after("snmp[a-z]+", f"-[cAX]{_GAP}", "snmpwalk -v2c -c «hunter» localhost", "snmpwalk -v2c localhost"),
     _after("ssh-keygen", f"-[NP]{_GAP}", "ssh-keygen -N «hunter» -f id", 'ssh-keygen -N "" -f id'),
     _after(
         "signtool psexec schtasks cmdkey",
@@ -191,9 +207,7 @@ RULES = [
         "password",
         r"-[pkwt][\"',]*\s[\"']?[a-z0-9_-]{12}",
         rf"""[\s"']-[pPkwt]{_GAP}""",
-        lambda found: (
-            len(found.value) >= 12 and is_mixed(found.value) and not holds(r"[/:=.,]", found.value) and is_value(found)
-        ),
+        _is_random_argument,
         match=("./deploy.sh -u ci -p «x7Kq9Z<a10>»",),
         keep=("mkdir -p BuildOutputFolder", "docker run -p 18080-18090:8080-8090 image"),
     ),

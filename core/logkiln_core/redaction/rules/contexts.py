@@ -17,9 +17,12 @@ from logkiln_core.redaction.rules.words import (
 )
 
 # The cues stop at `.j`, which leaves out the frames of Java stack traces.
-_NAME = rf"(?P<name>[\w.-]*(?i:(?:{either(STEMS)})(?:\.?[\w-])*|{either(LAST_WORDS)}))"
-_NAME_CUES = each(STEMS, r"(?:[\w-]|\.[a-ik-z])*") + " " + " ".join(f"[^a-z.]{word}" for word in LAST_WORDS.split())
-_CUE_IS = r"""(?:[\\"'\]\s]*(?:=|:\s+[^\s*]|:[^:\s*j]|:j[^a]|:ja[^r]|->|\?=|\.\.\.\.)|&quot;|%22|%3[ad])"""
+_NAME = rf"(?P<name>[\w.-]*(?i:(?:{either(STEMS)})(?:\.?[\w-])*|keys?|{either(LAST_WORDS)}))"
+_NAME_CUES = (
+    "keys? " + each(STEMS, r"(?:[\w-]|\.[a-ik-z])*") + " " + " ".join(f"[^a-z.]{word}" for word in LAST_WORDS.split())
+)
+_CUE_IS = r"""(?:[\\"'\]\s]*(?:=|:\s+[^\s*]|:[^:\s*j]|:j[^a]|:ja[^r]|->|\?=|\.\.\.\.)"""
+_CUE_IS += "|&quot;|%22|%3[ad])"
 _IS = rf"{QUOTE}?\]?(?:[ \t]*(?:=>|:=|:STRING=|\?=|==?|:|->)|%3[AD]| ?\.{{4,}}:?)[ \t]*"
 _OPTIONS = "pass(?:word|wd|phrase|code)? pwd secret token auth cred(?:s|entials?) psk jwt bearer"
 _OPTION = f"(?i:{either(_OPTIONS)}|key|pat|pin|pw)"
@@ -27,7 +30,8 @@ _HOST = r"(?:[\w\x1a-]+\.[\w\x1a.-]+|localhost|[\w-]+:\d|\x1a|\[)"
 _SCHEME = (
     r"(?i:bearer|basic|token|negotiate|ntlm|oauth|apikey|api-key|bot|ssws|splunk|key|jwt|klaviyo-api-key|geniekey)"
 )
-_ABOUT_SECRETS = rf"(?i)(?:\b|_)(?:{CREDENTIAL}s?|pass|auth|authenticat\w+|authoriz\w+|log(?:ged|ging)? ?in|key|pat|bearer|unlock\w*)\b"
+_ABOUT_SECRETS = rf"(?i)(?:\b|_)(?:{CREDENTIAL}s?|pass|auth|authenticat\w+|authoriz\w+"
+_ABOUT_SECRETS += r"|log(?:ged|ging)? ?in|key|pat|bearer|unlock\w*)\b"
 _A_LABEL = (
     r"(?i)(?:\b(?:sha-?\d*|md5|h1|\w*hash|digest|checksum|commit|rev|revision|fingerprint|thumbprint|integrity|etag|uuid"
     r"|guid|nonce|serial|version|build|job|run|request|trace|container|image|tenant|subscription|ssh-\w+|nistp\d+|at|ref"
@@ -226,16 +230,18 @@ RULES = [
     ),
     Rule(
         "secret",
-        each(STEMS, r"[\w.-]*(?:\"?>|\s\w+=\")"),
-        rf"(?:<(?:\w+:)?|\b(?:name|key)=\"){_NAME}\"?(?: [^<>]*)?>\s*(?:<!\[CDATA\[(.*?)\]\]>|([^<\s](?:[^<]*[^<\s])?)\s*</|([^<\s]+)$)",
+        each(f"{STEMS} key", r"[\w.-]*(?:\"?>|\s\w+=\")"),
+        rf"(?:<(?:\w+:)?|\b(?:name|key)=\"){_NAME}\"?(?: [^<>]*)?>\s*"
+        r"(?:<!\[CDATA\[(.*?)\]\]>|([^<\s](?:[^<]*[^<\s])?)\s*</|([^<\s]+)$)",
         lambda found: _named(found._replace(quoted=True)) if b"</" in found.after or is_secret_like(found) else False,
         match=("<server><id>releases</id><password>«a&amp;b<a12>»</password></server>",),
         keep=("<password>${env.PASSWORD}</password>", "usage: login <user> <password> [options]"),
     ),
     Rule(
         "secret",
-        each(STEMS, r"[\w.-]*(?:[\\\"',\s]+-*(?:\w*value|content)|</)"),
-        rf"{_NAME}(?:{QUOTE}?,?[ \t]*{QUOTE}?(?i:\w*value|content){_IS}|</\w+>\s*<(?:string|value)>|{QUOTE}? --value )",
+        each(f"{STEMS} key", r"[\w.-]*(?:[\\\"',\s]+-*(?:\w*value|content)|</)") + " ><value>",
+        rf"{_NAME}(?:{QUOTE}?,?[ \t]*{QUOTE}?(?i:\w*value|content){_IS}"
+        rf"|(?:</\w+>|\"[^<>]*>)\s*<(?:string|value)>|{QUOTE}? --value )",
         lambda found: _named(found._replace(quoted=True)),
         match=(
             '<add key="ClearTextPassword" value="«<a16>»" />',
@@ -247,13 +253,28 @@ RULES = [
     Rule(
         "token",
         r"authorization[^\w/-] bearer[\s%] basic\s -auth\w*:",
-        rf"(?:(?i:authorization|-auth\w*){QUOTE}?\]?\s*(?:[:=,]|=>)\s*\[?b?{QUOTE}?[\w-]+|\b{_SCHEME})(?: +|%20)([\w+/.~:|-]{{6,}}=*)",
+        rf"(?:(?i:authorization|-auth\w*){QUOTE}?\]?\s*(?:[:=,]|=>)\s*\[?b?{QUOTE}?[\w-]+|\b{_SCHEME})"
+        r"(?: +|%20)([\w+/.~:|-]{6,}=*)",
         _is_authorization,
         match=(
             "curl -H 'Authorization: Bearer «<u36>»' https://example.com",
             "> Authorization: Basic «Y2k6aHVudGVyMg==»",
         ),
         keep=('WWW-Authenticate: Bearer realm="registry"', "Authorization: Bearer $TOKEN", "basic authentication"),
+    ),
+    Rule(
+        "signature",
+        r"signature[\w-]*:\s response=",
+        rf"(?i)(?:\bx-[\w-]*signature[\w-]*: (?:\w+=)?|Digest .*response={QUOTE})([\w+/-]{{24,}}=*)",
+        match=("X-Hub-Signature-256: sha256=«<h64>»",),
+        keep=("Verifying signature: <h64>",),
+    ),
+    Rule(
+        "key",
+        r"(?:licen[cs]e|product|serial|activation)\s(?:key|number|code)",
+        r"(?i)(?:licen[cs]e|product|serial|activation) (?:key|number|code)\W+(?:is\W+)?(\w{4,6}(?:-\w{4,6}){3,})",
+        match=("license key «<U5>-<U5>-<U5>-<U5>» accepted",),
+        keep=("license key is missing",),
     ),
     Rule(
         "cookie",
@@ -304,7 +325,8 @@ RULES = [
     Rule(
         "password",
         each(r"auth credentials? login getconnection", r"\s?[=:]?\s?[(\[]"),
-        rf"""(?i:auth\w*|credentials?|login|getConnection)(?:\(| ?[=:] ?[(\[])(?:{QUOTE}[^"']*{QUOTE}, ?){{1,2}}""",
+        rf"""(?i:auth\w*|credentials?|login|getConnection)(?:\(| ?[=:] ?[(\[])"""
+        rf"""(?:{QUOTE}[^"']*{QUOTE}, ?){{1,2}}""",
         lambda found: found.quoted and is_value(found) and not is_common(found.value),
         match=("requests.get(url, auth=('ci', '«<a16>»'))", 'new NetworkCredential("ci", "«<a16>»")'),
         keep=("smtp.login('ci', password)",),
@@ -312,7 +334,8 @@ RULES = [
     Rule(
         "password",
         r"pass\"?\s auth\"?\s :(?:5432|\*):",
-        r"""\b(?:PASS|AUTH)"? (?:PLAIN |LOGIN |default )?"?([^\s"]+)"?\s*$|^[\w.*-]+:(?:\d{4}|\*):[\w*-]+:[a-z][\w-]*:(\S+)""",
+        r"""\b(?:PASS|AUTH)"? (?:PLAIN |LOGIN |default )?"?([^\s"]+)"?\s*$"""
+        r"""|^[\w.*-]+:(?:\d{4}|\*):[\w*-]+:[a-z][\w-]*:(\S+)""",
         lambda found: is_secret_like(found) and (is_mixed(found.value) or not holds(r"[_/.]|(?i:test)", found.value)),
         match=("> PASS «<a16>»", "localhost:5432:app:app:«<a16>»"),
         keep=("PASS src/app.test.js", "PASS test_sha256"),

@@ -17,7 +17,7 @@ _PRIVATE += r" \.priv \.home \.ts\.net " + each(
 )
 _IS = rf"{QUOTE}?[ \t]*(?:\. )*(?:=>|[:=])[ \t]*{QUOTE}?"
 _OWN_NAMES = each("host computer machine node agent runner worker slave", r"[_.\s-]?name")
-_OWN_NAMES += r" build[_\s]?host fqdn userdomain userdnsdomain logonserver using\sworker"
+_OWN_NAMES += r" build[_\s]?host fqdn userdomain userdnsdomain logonserver using\sworker worker\sinformation"
 _ROLES = r"host server machine node worker agent slave builder runner data\ssource"
 _FAILING = (
     r"resolve\shost(?:name)?:? unknown\s?host(?:exception)?:? enotfound eai_again permanently\sadded remotely\son"
@@ -31,10 +31,13 @@ _CODE = (
     r"^(?:com|org|net|io|java|javax|jdk|sun|scala|kotlin|android|self|this|os|sys|py|_?thread\w*|gevent|werkzeug|asgiref"
     r"|env|rc|settings|config|maven|user|docker-compose|google)\.|[a-z][A-Z][a-z]\w*\.|^[A-Z][a-z]+\.[A-Z]"
 )
-_EVERYWHERE = r"(?i)^(?:localhost\b|(?:host|gateway)\.docker\.internal|metadata\.google|kubernetes\.default|(?:svc\.)?cluster\.local)"
+_EVERYWHERE = (
+    r"(?i)^(?:localhost\b|(?:host|gateway)\.docker\.internal|metadata\.google|kubernetes\.default"
+    r"|(?:svc\.)?cluster\.local)"
+)
 _PLATFORM = (
     r"(?i)^(?:(?:ubuntu|windows|macos|debian|centos|fedora|alpine|linux|darwin|win|python|java|node|jdk|tls|http|utf|sha"
-    r"|ipv|gw|arm|armv|amd|aarch|ppc|riscv|s|i|v)?[-_]?\d[\d.]*(?:x|l|le)?|(?:x86|ip6-|pool-|thread-).*|.*-(?:gnu\w*|latest)"
+    r"|ipv|gw|arm|armv|amd|aarch|ppc|riscv|s|i|v)?[-_]?\d[\d.]*(?:x|l|le)?|(?:x86|ip6-|pool-|thread-).*|.*-(?:gnu\w*|musl\w*|latest)"
     r"|ubuntu|debian|centos|fedora|alpine|darwin|(?:mon|tue|wed|thu|fri|sat|sun)(?:_.*)?)$"
 )
 _PUBLIC = r"\.(?:com|org|net|io|dev|edu|gov|test|example|[a-z]{2})$"
@@ -105,7 +108,8 @@ RULES = [
         "host",
         each(_OWN_NAMES, r"[\\\"'\s.]*[:=>]")
         + r" linux\x20\S+\x20\d linux\sversion\x20\d darwin\s desktop- laptop- \Wwin-\w{7}",
-        rf"(?i:{either(_OWN_NAMES)})(?:{_IS}|>)\\*({_HOST})|(?:Linux|Darwin) ({_HOST}) \d+\.\d+\.\d\S* (?:#|Darwin)"
+        rf"(?i:{either(_OWN_NAMES)})(?:{_IS}|>)\\*({_HOST})"
+        rf"|(?:Linux|Darwin) ({_HOST}) \d+\.\d+\.\d\S* (?:#|Darwin|x86|aarch|arm)"
         rf"|Linux version \S+ \([\w.\x1a-]+@({_HOST})\)|\b((?:DESKTOP|LAPTOP|WIN)-[A-Z0-9]{{7,11}})\b",
         _is_own_name,
         match=("HOSTNAME=«anvil-07»", "Machine name: '«fv-az123-456»'", "Linux «anvil» 6.1.0-9-amd64 #1 SMP"),
@@ -114,7 +118,7 @@ RULES = [
     Rule(
         "host",
         each(_ROLES, r"(?:[\\\"']*\s?(?:=|:\s|:\")|\s[\"']?[a-z][a-z-]*\d)") + " " + each(_REACHING, r"\s"),
-        rf"(?:(?:\b|_)(?i:{either(_ROLES)})(?:{_IS}(?:tcp:)?| {QUOTE}?)"
+        rf"(?:(?:\b|_)(?i:{either(_ROLES)}){_IS}(?:tcp:)?|(?:^|[\s(])(?i:{either(_ROLES)}) {QUOTE}?"
         rf"|(?i:{either(_REACHING)}) (?:(?:{either(_ROLES)}) )?{QUOTE}?)({_HOST})(?: via ({_HOST}))?",
         _is_bare_name,
         match=("Building remotely on «anvil-07» in workspace", "DB_HOST=«ledger»", "Connecting to «ledger»:5432"),

@@ -6,7 +6,8 @@ from functools import lru_cache
 from logkiln_core.redaction.patterns import compiled, holds
 
 # Some part of every name that `meaning` knows.
-STEMS = "pass pwd secret token key auth cred cookie sess(?:ion)?_?id [^a-z]session salt pepper bearer jwt mnemonic hmac sonar.login art-api [?&]code dockerc"
+STEMS = "pass pwd secret token key[_0-9-] keydata keybase auth cred cookie sess(?:ion)?_?id [^a-z]session salt pepper"
+STEMS += " bearer jwt mnemonic hmac sonar.login art-api [?&]code dockerc"
 # These occur in many other words, so they count only as the last word of a name.
 LAST_WORDS = "pw psw pswd pat pin psk otp totp sig signature seed licen[cs]e sid dsn"
 

@@ -15,18 +15,22 @@ _ADDRESS = r"[\w.+-]+@[\w-]+\.[\w.-]+"
 _AT_DOMAIN = r"@[a-z0-9-]+\.(?:[\w-]+\.)*[a-z][a-z]"
 _IS = rf"{QUOTE}?\]?[ \t]*(?:=>|[:=])[ \t]*{QUOTE}?"
 _DONE = "started triggered requested approved submitted committed authored pushed merged aborted cancell?ed reviewed"
-_DONE += " built compiled created uploaded published deployed owned locked signed modified"
+_DONE += " built compiled created uploaded published deployed owned locked signed modified changed changes"
+_DID = "committed authored pushed approved commented wrote:"
 _BY = rf"(?i:{either(_DONE)}) by:? "
 _BY_CUES = each(_DONE, r"\sby:?\s")
 _USER_FIELDS = (
     r"user user[_.\s-]?(?:name|id|login) logname login actor owner whoami requester assignee reviewer approver"
 )
 _USER_FIELDS += " _usr uid author committer account_?name " + each(_DONE, "[_-]?by")
-_PERSON_FIELDS = "author committer maintainer packager tagger reviewer signer owner contact (?:off|ored|iewed|ted|cked|ilt)-by requestedfor _user "
+_PERSON_FIELDS = "author committer maintainer packager tagger reviewer signer owner contact requestedfor _user "
+_PERSON_FIELDS += "(?:off|ored|iewed|ted|cked|ilt)-by "
 _PERSON_FIELDS += each("author committer user full real first last given family sur", r"[_.\s-]?name")
 _PERSON_LEADS = r"user\.name\s maintainer\s apple\sdevelop(?:ment|er):\s iphone\sdeveloper:\s on\sbehalf\sof\s"
 _USER_LEADS = r"(?:for|invalid|as|by|of|current|to)\suser:?\s logg(?:ed|ing)\sin\s(?:to\s\S+\s)?as\s signed\sin\sas\s"
 _USER_LEADS += r" authenticat(?:ed|ing)\s(?:to\s\S+\s)?as\s running\sas\s publickey\sfor\s ed\spassword\sfor\s :user/"
+_USER_LEADS += r" \]\spassword\sfor\s logged\sin\sto\s\S+\saccount\s sudo(?:\[\d+\])?:\s+ home\sdirectory\s(?:of|for)\s"
+_USER_LEADS += r" (?:hello|welcome(?:\sback)?),\s whoami\s(?:is|->)\s you\sare\s@ assigned\sto\s@ \scc\s@ \Wgid=\d+\("
 _REMOTE = r"(?:^|[\s\"'(/])(?:ssh|scp|sftp|rsync|mosh|ssh-copy-id) "
 _TAKES_USER = (
     r"\b(?:sudo|login|curl|psql|pg_dump|pg_restore|createdb|mysql\w*|mongo\w*|twine|sqlcmd|docker (?:run|exec))"
@@ -44,15 +48,18 @@ def _is_user(found: Candidate) -> bool:
 
 def _is_user_in_prose(found: Candidate) -> bool:
     """Not an English word, nor a proper name, which another rule takes whole."""
-    first_name = found.value.istitle() and (holds(r"^ [A-Z]", found.after) or holds(r"(?i)by:? $", found.before))
-    word = holds(r"^[A-Za-z]{3,}(?:ed|ing|tion|ment|ly|ity|able|ers|ies)$", found.value)
-    return _is_user(found) and not first_name and not word
+    first_name = found.value.istitle() and (holds(r"^ [A-Z]", found.after) or holds(r"(?i)(?:by:?|,) $", found.before))
+    word = holds(r"^[A-Za-z]{3,}(?:ed|ing|tions?|ments?|[ae]nce|ly|ity|able|ers|ies)$", found.value)
+    message = holds(r"sudo\S*: +$", found.before) and not found.after.startswith(b" : ")
+    return _is_user(found) and not first_name and not word and not message
 
 
 def _is_user_field(found: Candidate) -> bool:
     if holds(r"""["'>]$""", found.before):
         return _is_user(found) and not holds(r"^ \w", found.after)
-    code = holds(r"(?i)^(?:self|args|this)\.|user", found.value) or (b"." in found.value and found.before[-2:] == b"= ")
+    code = holds(r"(?i)\b(?:self|args|this)\.|user", found.value) or (
+        b"." in found.value and found.before[-2:] == b"= "
+    )
     coordinates = found.before.endswith(b":") and found.after.startswith(b":")
     if holds(r"[:=>] +$", found.before):
         return _is_user_in_prose(found) and not code and not holds(r"^ [a-z]+(?: |$)", found.after)
@@ -120,9 +127,10 @@ RULES = [
     ),
     Rule(
         "name",
-        each(_PERSON_FIELDS, r"[\\\"']*\s*[:=>\"']") + f" {_PERSON_LEADS} {_BY_CUES}",
-        rf"""(?:(?i:{either(_PERSON_FIELDS)})(?:{_IS}|>| ["'])|(?:(?i:{either(_PERSON_LEADS)})|{_BY}(?:user )?){QUOTE}?)"""
-        rf"({_PERSON})",
+        each(_PERSON_FIELDS, r"[\\\"']*\s*[:=>\"']") + f" {_PERSON_LEADS} {_BY_CUES} {_DID}",
+        rf"""(?:(?i:{either(_PERSON_FIELDS)})(?:{_IS}|>| ["'])"""
+        rf"""|(?:(?i:{either(_PERSON_LEADS)})|{_BY}(?:user )?){QUOTE}?)"""
+        rf"({_PERSON})|(?:^|[:(] ?)({_PERSON}) (?:{either(_DID)})",
         lambda found: _is_person(found) and (b" " in found.value or holds(r"(?i)name\W+$", found.before)),
         match=("GIT_AUTHOR_NAME=«Pat Doe»", "git config user.name '«Pat Doe»'", "Started by user «Pat Doe»"),
         keep=("Author: The Apache Software Foundation", "Started by timer"),
@@ -137,15 +145,18 @@ RULES = [
     ),
     Rule(
         "user",
-        rf"\Wuser(?:name)?\s \Wrole\s\\?\" account\s[\\\"'`] {_USER_LEADS} {_BY_CUES} !\syou",
-        rf"""(?:(?i:\buser(?:name)?|account) \\?["'`]|\brole \\?"|(?:(?i:{either(_USER_LEADS)})(?:(?:invalid )?user )?"""
+        rf"\Wuser(?:name)?\s \Wrole\s\\?\" account\s[\\\"'`] {_USER_LEADS} {_BY_CUES} !\syou sudoers",
+        rf"""(?:(?i:\buser(?:name)?|account) \\?["'`]|\brole \\?"|"""
+        rf"""(?:(?i:{either(_USER_LEADS)})(?:(?:invalid )?user )?"""
         rf"|{_BY}(?:user |@)?|\bHi ){QUOTE}?){_DOMAIN_OF}({_ACCOUNT})"
-        rf"|(?:^|\s)[Uu]ser ({_ACCOUNT})(?: (?:is|has|does|logged|was|not|may|cannot|from|lacks|denied|already)\b|$)",
+        rf"|({_ACCOUNT}) is not in the sudoers"
+        rf"|(?:^|\s)[Uu]ser ({_ACCOUNT})"
+        r"(?: (?:is|has|does|logged|was|not|may|cannot|from|lacks|denied|already|on|at|in|with|to|[a-z]+ed)\b|$)",
         _is_user_in_prose,
         match=(
             "Access denied for user '«pdoe»'@'localhost'",
             "Logged in as «pdoe»",
-            "Accepted publickey for «pdoe» on",
+            "Accepted publickey for «pdoe»",
         ),
         keep=("Running as root", "waiting for user input", "Compiled by gcc"),
     ),
@@ -163,7 +174,8 @@ RULES = [
         "user",
         r"-[x-][.+@]?\s+\d+\s -[x-]\s[a-z][\w.-]*/ rwx[.+@]?\s+\d uid=\d :x:\d \spts/\d \s\?\s+[srd]\S*\s+\w",
         rf"{_RIGHTS}[.+@]? +\d+ +({_ACCOUNT}) |{_RIGHTS} ({_ACCOUNT})/\w+ +\d|\buid=\d+\(({_ACCOUNT})\)"
-        rf"|({_ACCOUNT}):x:\d{{4,}}:\d+:|^({_ACCOUNT}) +(?:\d+ +\d+\.\d +\d+\.\d +\d+ +\d+ |\d+ +\d+ +\d+ +\S+ +pts/|pts/)",
+        rf"|({_ACCOUNT}):x:\d{{4,}}:\d+:"
+        rf"|^({_ACCOUNT}) +(?:\d+ +\d+\.\d +\d+\.\d +\d+ +\d+ |\d+ +\d+ +\d+ +\S+ +pts/|pts/)",
         _is_user,
         match=("-rw-r--r-- 1 «pdoe» staff 4096 Mar  3 setup.cfg", "uid=1000(«pdoe») gid=100(users)"),
         keep=("drwxr-xr-x 2 root root 4096 Mar  3 .",),
@@ -181,7 +193,7 @@ RULES = [
         r"[\s=:\"']~[a-z][\w.-]*/ pytest-of- hsperfdata_ [^\w.]/(?:run/)?media/ /var/(?:spool/)?mail/ /scratch/"
         r" /home[s\d]/ \w/home/ \w/users/",
         rf"(?:(?:^|[\s=:\"'])~|(?:^|[^\w./\x1a-])(?:/run)?/(?:media|scratch)/"
-        rf"|(?:^|[^\w./:\x1a-])(?:(?:/[\w-]+){{1,2}}/(?:home|users)|(?:/[\w-]+)?/home[s\d])/)({_ACCOUNT})/"
+        rf"|(?:^|[^\w./:\x1a-])(?:(?:/[\w-]+){{1,3}}/(?:home|[Uu]sers)|(?:/[\w-]+)?/home[s\d])/)({_ACCOUNT})/"
         rf"|(?:pytest-of-|hsperfdata_|/var/(?:spool/)?mail/)({_ACCOUNT})",
         _is_folder_owner,
         match=("cd ~«pdoe»/src", "/gpfs/lab/home/«pdoe»/run.sh", "/tmp/pytest-of-«pdoe»/pytest-0"),
@@ -190,7 +202,8 @@ RULES = [
     Rule(
         "user",
         each(r"\sas \sby \sfor \sto user account identity owner", r":?\x20[\"']?[\w-]+\\"),
-        r"""\b(?i:as|by|for|to|user|account|identity|owner):? ["']?[A-Z][A-Z0-9-]{2,14}\\{1,2}([a-z][\w.-]*\w)(?:$|[\s"'),;])""",
+        r"""\b(?i:as|by|for|to|user|account|identity|owner):? ["']?[A-Z][A-Z0-9-]{2,14}\\{1,2}"""
+        r"""([a-z][\w.-]*\w)(?:$|[\s"'),;])""",
         _is_user,
         match=(r"granted access to CORP\«pdoe»",),
         keep=(r"copying to OUT\main.obj",),

@@ -92,7 +92,8 @@ _FORMATS = [
 _CUES = {
     "airtable-token": r"\.[0-9a-f]{16}",
     "azure-secret": "q~",
-    "discord-token": RANDOM + r" \d[g-z][\w-]*\.[\w-]{6}\.\w",
+    "discord-token": RANDOM + r" \d[g-z][\w-]*\.[\w-]{6}\.[\w-]{9}",
+    "dropbox-token": r"\Wsl\.(?:u\.)?[\w-]{12}",
     "facebook-token": "eaa[a-f0-9]*[g-z][a-z0-9]{10}",
     "openai-key": r"[^a-z]sk-[\w-]{10} %3dsk- \\nsk-",
     "aws-key": "a(?:ki|si|bi|cc)a[a-f0-9]*[g-z][a-z0-9]{2} akia",
@@ -163,7 +164,8 @@ RULES = [
     Rule(
         "key",
         r"jqqj99 azdo \+a(?:st|cr|ba|mc|sb|eh) az(?:ca|se|fu) acdb\w*==",
-        r"([A-Za-z0-9+/_-]{32,}(?:JQQJ99|AZDO|\+(?:ASt|ACR|ABa|AMC|ASb|AEh)|ACDb|AzCa|AzSe|AzFu)[A-Za-z0-9+/]{4,32}=*)",
+        r"([A-Za-z0-9]{32,}JQQJ99[A-Za-z0-9]{16,}|[A-Za-z0-9]{76}AZDO[A-Za-z0-9]{4}\b"
+        r"|[\w+/-]{32,}(?:\+(?:ASt|ACR|ABa|AMC|ASb|AEh)|ACDb|AzCa|AzSe|AzFu)[\w+/-]{5,6}=+)",
         lambda found: is_mixed(found.value) and not holds(r"sha\d+-|h1:", found.before[-8:] + found.value[:8]),
         match=("pushed with «<a52>JQQJ99<a18>AZDO<a4>»", "«<b76>+ASt<a6>==»"),
         keep=("AZDO_ORGANISATION=example",),

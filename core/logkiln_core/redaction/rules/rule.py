@@ -12,7 +12,7 @@ QUOTE = r"""(?:\\*["']|&quot;|%22)"""
 # A cue for random text: digits among letters that are not all hex.
 RANDOM = r"\d[a-z]*[g-z][a-z]*\d+[a-z][a-z0-9]{7}"
 # A cue for `@` before a host's name, which leaves out Java's `Object@5e2de80c` and versions such as `@v4`.
-AT_HOST = r"@[\w-]*[g-uw-z.\x1a] @[a-f\d]{12} @v?[a-f]+\d?\W @[/\[]"
+AT_HOST = r"[^\s(\[]@(?:[\w-]*[g-uw-z.\x1a]|[a-f\d]{12}|v?[a-f]+\d?\W|[/\[])"
 
 
 def either(cues: str) -> str:

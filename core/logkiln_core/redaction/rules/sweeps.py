@@ -22,7 +22,7 @@ _TABLE_ENTRIES = 50_000
 
 
 class Sweep(NamedTuple):
-    """`pick` gives the span to hide within the second of the pattern's two groups. Examples are written as for a `Rule`."""
+    """`pick` gives the span to hide within the second of the pattern's two groups. The rest is as in a `Rule`."""
 
     kind: str
     cues: str
@@ -131,7 +131,8 @@ def _foreign_domain(host: bytes) -> tuple[int, int] | None:
 
 _CHARACTER = r"[\w\x80-\xe1\xe3-\xff]"  # \xe2 begins quotation marks and dashes
 _ACCOUNT = rf"{_CHARACTER}{{1,64}}+(?:(?:[.~@'-]|(?:{COLOUR.decode()}){{1,4}})(?!s\b){_CHARACTER}{{1,64}}+){{0,8}}+"
-_FULL_NAME = rf"{_ACCOUNT}(?:(?:(?: |%20|\\ )(?:[A-Z\xc3-\xdf]|van |de ){_CHARACTER}{{0,32}}\.?){{1,3}}(?=[\\/\"']|%5C|%2F|\r?$)| [a-z]{{2,32}}(?=\\\w))?"
+_FULL_NAME = rf"{_ACCOUNT}(?:(?:(?: |%20|\\ )(?:[A-Z\xc3-\xdf]|van |de ){_CHARACTER}{{0,32}}\.?){{1,3}}"
+_FULL_NAME += r"(?=[\\/\"']|%5C|%2F|\r?$)| [a-z]{{2,32}}(?=\\\w))?"
 _SLASH = r"(?:\\{0,4}/|\\{1,8}|%(?:25)?(?:2[Ff]|5[Cc]))"
 _SEGMENT = r"(?:[\w.@+~%=\x80-\xe1\xe3-\xff-]|\[[a-z][a-z0-9-]{8,40}\])"
 _TLD = "com|org|net|io|dev|edu|gov|mil|biz|cloud|tech|xyz|ai|co|eu|uk|de|fr|nl|ch|cn|jp|ru|br|au|ca|us|se|test|example"
@@ -155,6 +156,9 @@ def _at_root(word: str) -> str:
         r"[^\w]%2[Ff]",
         r"[:$]\\",
         r":\\\\",
+        r"[=\s]\\",
+        "/Volumes/Data/",
+        r"Ubuntu/",
         r":\\\\\\\\",
         r"%3[Aa]%5[Cc]",
         r":%5[Cc]",

@@ -41,7 +41,7 @@ _CODE = r"[A-Za-z_][\w.:>-]*[(\[].*|[a-z_]+(?:\.[A-Za-z_]+)+|[\[{(].*|[&*][a-z_]
 def read_value(record: bytes, lead: int, at: int) -> tuple[int, int, bool]:
     """The span of the value that starts at an offset, without its quotes, and whether it had any."""
     if quoted := compiled(_QUOTED).match(record, at):
-        return *quoted.span(quoted.lastindex), True
+        return quoted.start(quoted.lastindex), quoted.end(quoted.lastindex), True
     at += record[at : at + 1] in (b'"', b"'")
     name = record[lead:at].lower()
     if (b"phrase" in name or b"mnemonic" in name or not record[:lead].strip()) and is_all(r"\w\S* ?[:=] *", name):

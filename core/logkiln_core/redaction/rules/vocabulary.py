@@ -69,7 +69,8 @@ COMMON_WORDS = _words("""
     trace try two type unable under unit until up update updated upload upstream url usage use used using value values
     variable version via view virtual volume want warning was we web were what when where which while white who will
     windows with without word work workers workflow working workspace would wrong young your yours
-    jar war pom http1 anyone cargo clang cmake everyone gcc git javac npm pip rustc timer scm dead pid rpm autoconf automake cron
+    jar war pom http1 anyone cargo clang cmake everyone gcc git javac npm pip rustc timer scm dead pid rpm
+    autoconf automake cron
     123456 12345678 123456789 1234567890 password1 password123 test123 admin123 qwerty
 """)
 

@@ -27,6 +27,7 @@ _SPOKEN = frozenset(
         b"qu",
     ]
 )
+_USUAL = {form for pair in _SPOKEN for form in (pair, pair.title(), pair.upper())} | {b"%02d" % n for n in range(100)}
 _PAIR = re.compile(rb"(?=([A-Za-z0-9]{2}))")
 _HEX = re.compile(rb"[0-9a-f]+|[0-9A-F]+")
 _DIGITS_INSIDE = re.compile(rb"[A-Za-z]\d+(?=[A-Za-z])")
@@ -37,11 +38,7 @@ _WORD = re.compile(rb"[A-Za-z]+")
 def oddness(text: bytes) -> float:
     """The share of neighbouring characters that words and numbers would not have: about 0.7 in random text."""
     pairs = _PAIR.findall(text[:128])
-    usual = sum(
-        pair.isdigit() or (pair.lower() in _SPOKEN and not (pair[:1].islower() and pair[1:].isupper()))
-        for pair in pairs
-    )
-    return 1 - usual / len(pairs) if pairs else 0
+    return 1 - sum(map(_USUAL.__contains__, pairs)) / len(pairs) if pairs else 0
 
 
 def is_hex(text: bytes) -> bool:
