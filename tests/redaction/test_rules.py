@@ -30,7 +30,7 @@ def test_phrasings(name, stamp):
 @pytest.mark.parametrize("profile", list(Profile))
 def test_redacting_twice_changes_nothing_more(profile):
     own = [example for rule, _ in RULES for example in (*rule.match, *rule.keep)]
-    for example in (*own, *examples("secrets.txt"), *examples("identities.txt")):
+    for example in (*own, *examples("secrets.txt"), *examples("identities.txt"), "/opt/acme/bin/tool"):
         once = redact(fill(example).replace("«", "").replace("»", ""), profile)
         assert redact(once, profile) == once
 

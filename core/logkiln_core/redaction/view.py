@@ -30,14 +30,15 @@ class View:
     """`text` is what to search, and `locate` turns its offsets into those of the original."""
 
     def __init__(self, original: bytes) -> None:
-        self._parts = _COLOURS.split(original) if b"\x1b" in original else [original]
-        self.text = restore_newlines(b"".join(self._parts[::2]))
+        self._original = original
+        self.text = restore_newlines(_COLOURS.sub(b"", original) if b"\x1b" in original else original)
 
     def locate(self, finds: list[Find]) -> list[Find]:
-        if len(self._parts) == 1 or not finds:
+        if len(self.text) == len(self._original) or not finds:
             return finds
-        places = list(accumulate(map(len, self._parts[:-1:2])))
-        removed = [0, *accumulate(map(len, self._parts[1::2]))]
+        parts = _COLOURS.split(self._original)
+        places = list(accumulate(map(len, parts[:-1:2])))
+        removed = [0, *accumulate(map(len, parts[1::2]))]
         return [
             Find(start + removed[bisect_right(places, start)], end + removed[bisect_left(places, end)], kind, value)
             for start, end, kind, value in finds

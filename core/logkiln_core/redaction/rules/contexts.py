@@ -16,10 +16,13 @@ from logkiln_core.redaction.rules.words import (
     looks_random,
 )
 
-# The cues stop at `.j`, which leaves out the frames of Java stack traces.
+# The cues stop at `.ja`, which leaves out the frames of Java stack traces.
 _NAME = rf"(?P<name>[\w.-]*(?i:(?:{either(STEMS)})(?:\.?[\w-])*|keys?|{either(LAST_WORDS)}))"
 _NAME_CUES = (
-    "keys? " + each(STEMS, r"(?:[\w-]|\.[a-ik-z])*") + " " + " ".join(f"[^a-z.]{word}" for word in LAST_WORDS.split())
+    r"keys? \.pw "
+    + each(STEMS, r"(?:[\w-]|\.[a-ik-z]|\.j[^a])*")
+    + " "
+    + " ".join(f"[^a-z.]{word}" for word in LAST_WORDS.split())
 )
 _CUE_IS = r"""(?:[\\"'\]\s]*(?:=|:\s+[^\s*]|:[^:\s*j]|:j[^a]|:ja[^r]|->|\?=|\.\.\.\.)"""
 _CUE_IS += "|&quot;|%22|%3[ad])"
@@ -82,7 +85,7 @@ def _named(found: Candidate) -> str | bool:
         return _hinted(found, kind) and kind
     value, before = found.value, found.before
     lead, _, link = before.rpartition(found.name)
-    if link == b"->" or (link.strip() == b"->" and kind != "password"):  # a member in C, or a map printed in Java
+    if link == b"->":  # a member in C, or a map printed in Java
         return is_mixed(value) and kind
     if link == b":":  # as in a package's coordinates, or a file and a line
         return is_password_like(value) and not holds(r":|^\d+\.\d", value) and not lead.endswith(b"/") and kind
@@ -137,6 +140,8 @@ def _is_near_mention(found: Candidate) -> bool:
         return not holds(r"(?i)(?:public|host) key|cache|key id", before[-70:] + found.after[:70])
     if not is_all(rf"[a-z0-9]+|[A-Z0-9]+|{UUID}", value):
         return False
+    if len(value) == 32 and holds(r"(?i)\bkey \W?$", before):  # a PGP key's id is shorter, its fingerprint longer
+        return True
     return holds(rf"(?i)\b{CREDENTIAL}(?:\W+[\w.-]+){{0,4}}\W+$", before) or holds(
         rf"(?i)^\W+(?:is|as) (?:\w+ ){{0,4}}{CREDENTIAL}", found.after
     )
@@ -150,7 +155,9 @@ def _is_variable(found: Candidate) -> bool:
 
 
 def _is_url_password(found: Candidate) -> bool:
-    return not is_placeholder(found.value) and not holds(r"^\d{1,5}[/?#,\"']|^x-oauth-basic$|://", found.value)
+    value = found.value
+    port = holds(r"^\d{1,5}[/?#,\"']", value) and not (is_all(r"[\w+/=]{20,}", value) and is_mixed(value))
+    return not port and not is_placeholder(value) and not holds(r"^x-oauth-basic$|://", value)
 
 
 def _is_login(found: Candidate) -> bool:

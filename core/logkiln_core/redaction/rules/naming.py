@@ -6,10 +6,10 @@ from functools import lru_cache
 from logkiln_core.redaction.patterns import compiled, holds
 
 # Some part of every name that `meaning` knows.
-STEMS = "pass pwd secret token key[_0-9-] keydata keybase auth cred cookie sess(?:ion)?_?id [^a-z]session salt pepper"
+STEMS = "pass pwd secret token key[_0-9-] keydata keybase auth cred cookie sess(?:ion)?_?id salt pepper"
 STEMS += " bearer jwt mnemonic hmac sonar.login art-api [?&]code dockerc"
 # These occur in many other words, so they count only as the last word of a name.
-LAST_WORDS = "pw psw pswd pat pin psk otp totp sig signature seed licen[cs]e sid dsn"
+LAST_WORDS = "session pw psw pswd pat pin psk otp totp sig signature seed licen[cs]e sid dsn"
 
 _WORD = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # What may follow the telling word without changing its meaning.

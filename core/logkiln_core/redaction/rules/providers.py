@@ -92,7 +92,7 @@ _FORMATS = [
 _CUES = {
     "airtable-token": r"\.[0-9a-f]{16}",
     "azure-secret": "q~",
-    "discord-token": RANDOM + r" \d[g-z][\w-]*\.[\w-]{6}\.[\w-]{9}",
+    "discord-token": RANDOM + r" [a-z]\d+[a-z][\w-]*\.[\w-]{6}\.[\w-]{9}",
     "dropbox-token": r"\Wsl\.(?:u\.)?[\w-]{12}",
     "facebook-token": "eaa[a-f0-9]*[g-z][a-z0-9]{10}",
     "openai-key": r"[^a-z]sk-[\w-]{10} %3dsk- \\nsk-",
@@ -116,7 +116,7 @@ def _is_issued(found: Candidate) -> bool:
         return False
     if found.value.startswith((b"cio", b"EAA", b"M", b"N", b"O", b"key-")) and not found.value.startswith(b"NR"):
         inside = holds(r"[+/=]$|(?i:cache|restore|sha\d+-)", found.before) and not holds(r"\w=$", found.before)
-        return not inside and (is_mixed(found.value[-27:]) or found.value.startswith(b"key-"))
+        return not inside and looks_random(found.value.removeprefix(b"key-"))
     return oddness(tail) >= 0.3 or not is_all(r"[A-Za-z]+\d*(?:[_.-]+(?:[A-Za-z]+\d*|\d{1,4})){2,}", found.value)
 
 

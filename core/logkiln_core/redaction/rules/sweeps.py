@@ -104,7 +104,7 @@ _SYSTEM = (
 _ROOT = re.compile(
     rb"(?:[A-Za-z]:)?[/\\]+(?:(?:mnt/[a-z]/)?(?:home|Users)[/\\]+[^/\\]+(?:[/\\]+|$)|(?:tmp|opt|var|srv|mnt|root|run)(?:[/\\]+|$))?"
 )
-_FILE = re.compile(rb"[/\\]+[^/\\]+\.[A-Za-z]\w{0,11}$|(?<=bin)/[^/]+$|[/\\]+$")
+_FILE = re.compile(rb"[/\\]+[^/\\]+\.[A-Za-z]\w{0,11}$|(?:(?<=bin)|(?<=dir-\w{12}\]))/[^/]+$|[/\\]+$")
 
 
 def _folders(allowed: tuple[str, ...], path: bytes) -> tuple[int, int] | None:
