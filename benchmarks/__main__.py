@@ -38,6 +38,7 @@ SECTIONS: dict[str, Section] = {
     "startup": startup.section,
     "search": search.section,
     "grouping": program("grouping", "loghub"),
+    "redaction": program("redaction"),
     "why": program("explaining", "failures"),
     "diff": program("explaining", "breakages"),
     "scale": scale.section,

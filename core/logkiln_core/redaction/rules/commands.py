@@ -106,7 +106,7 @@ RULES = [
         is_secret_like,
     ),
     _after(
-        "codecov[a-z.]* coveralls anaconda vsce ovsx vercel",
+        r"codecov[a-z.]* codecov\.io/bash\) coveralls anaconda vsce ovsx vercel",
         f"-[tp]{_GAP}",
         "codecov -t «<h32>» -f cov.xml",
         "anaconda search -t conda",

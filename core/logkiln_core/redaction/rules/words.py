@@ -32,6 +32,15 @@ _PAIR = re.compile(rb"(?=([A-Za-z0-9]{2}))")
 _HEX = re.compile(rb"[0-9a-f]+|[0-9A-F]+")
 _DIGITS_INSIDE = re.compile(rb"[A-Za-z]\d+(?=[A-Za-z])")
 _HUMP = re.compile(rb"[A-Z]?[a-z]+|[A-Z]")
+MADE_UP_BY_HAND = "|".join(
+    [
+        r"[A-Za-z][A-Za-z0-9@$!#%&*]*(?:\d[A-Za-z]*[!#$%&*?@]*|[a-z][#$%&*@]\w+)",  # Kumquat42!, tiger#lily
+        r"[A-Za-z][\w.+^-]*\d[\w.+^-]*[!#$%&*?^+][\w.!#$%&*?@^+-]*",  # Winter-2031#Zq
+        r"\d+[A-Za-z]{4,}[\w-]*[!#$%&*?@^][\w!#$%&*?@^-]*",  # 2031Winter!
+        r"[A-Za-z][A-Za-z0-9]{2,}\d{3}[_.-][A-Za-z0-9]{1,8}",  # hunter2031_kx
+        r"[A-Z][a-z]{2,}(?:[_-][A-Z][a-z]+)*[_-]\d{2,4}",  # Winter_2031
+    ]
+)
 _WORD = re.compile(rb"[A-Za-z]+")
 
 
@@ -87,9 +96,7 @@ def is_password_like(text: bytes) -> bool:
         return False
     if is_all(r"[A-Za-z]+", text):
         return len(text) >= 12 and (oddness(text) >= 0.45 or len(_HUMP.findall(text)) * 3 > len(text))
-    return looks_random(text, 10) or is_all(
-        r"[A-Za-z][A-Za-z0-9@$!#%&*]*(?:\d[A-Za-z]*[!#$%&*?@]*|[a-z][#$%&*@]\w+)", text
-    )
+    return looks_random(text, 10) or is_all(MADE_UP_BY_HAND, text)
 
 
 def is_distinctive(value: bytes) -> bool:
