@@ -19,7 +19,8 @@ _SAMPLES = {Level.FAST: 256, Level.DEFAULT: 4096, Level.BEST: 16384}
 
 
 class Draft:
-    def __init__(self) -> None:
+    def __init__(self, level: Level) -> None:
+        self._level = level
         self._text = np.empty(limits.SEGMENT_BYTES, np.uint8)
         self._index = SegmentIndex()
         self._index_bytes = 0
@@ -32,6 +33,8 @@ class Draft:
 
     @property
     def takes_entries(self) -> bool:
+        if self._level is Level.FAST and self._size > limits.SEGMENT_BYTES // 3:  # touching less memory is quicker
+            return False
         return len(self._ends) <= limits.SEGMENT_LOGS and self._index_bytes < limits.INDEX_BYTES
 
     def append(self, text: Bytes) -> Bytes:
@@ -64,7 +67,8 @@ class Draft:
         self._index_bytes += entry.ByteSize()
         self._ends.append(self._ends[-1] + len(text))
 
-    def encode(self, level: Level) -> EncodedSegment:
+    def encode(self) -> EncodedSegment:
+        level = self._level
         text, ends = self._text[: self._ends[-1]], np.array(self._ends, np.int32)
         records = record_ends(text, ends[1:], self._newlines)
         counts = np.diff(np.searchsorted(records, ends, "right"))

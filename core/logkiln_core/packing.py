@@ -24,7 +24,7 @@ class SegmentWriter:
     def __init__(self, sink: Callable[[EncodedSegment], object], level: Level) -> None:
         self._sink = sink
         self._level = level
-        self._draft = Draft()
+        self._draft = Draft(self._level)
         self._threads = ThreadPoolExecutor(limits.THREADS, "encode")
         self._encoding: deque[Future[EncodedSegment]] = deque()
 
@@ -63,9 +63,9 @@ class SegmentWriter:
 
     def _next_draft(self) -> Bytes:
         """Start encoding the entries so far, and return the text that is in none."""
-        full, self._draft = self._draft, Draft()
+        full, self._draft = self._draft, Draft(self._level)
         left = full.take_back()
-        self._encoding.append(self._threads.submit(full.encode, self._level))
+        self._encoding.append(self._threads.submit(full.encode))
         self._deliver(keep=limits.THREADS)
         return left
 

@@ -49,9 +49,8 @@ def number_of(seen: Seen, text: Bytes, start: int, end: int, tag: int) -> tuple[
     place = key & mask
     while seen.table[place]:
         number = seen.table[place] - 1
-        if seen.hashes[number] == key and seen.end[number] - seen.start[number] == end - start:  # noqa: SIM102
-            if compare(text, seen.start[number], start, end - start) == 0:
-                return number, False
+        if seen.hashes[number] == key and is_span(seen, number, text, start, end):
+            return number, False
         place = (place + 1) & mask
     number = seen.sizes[0]
     seen.table[place] = seen.sizes[0] = number + 1
@@ -59,6 +58,12 @@ def number_of(seen: Seen, text: Bytes, start: int, end: int, tag: int) -> tuple[
     if 2 * number > mask:
         _grow(seen.table, seen.sizes, seen.hashes)
     return number, True
+
+
+@inner
+def is_span(seen: Seen, number: int, text: Bytes, start: int, end: int) -> bool:
+    first = seen.start[number]
+    return bool(seen.end[number] - first == end - start and compare(text, first, start, end - start) == 0)
 
 
 @inner

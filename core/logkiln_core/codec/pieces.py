@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core import limits
-from logkiln_core.codec.intern import Seen, number_of
+from logkiln_core.codec.intern import Seen, is_span, number_of
 from logkiln_core.jit import Bytes, Ints, inner, tight_kernel
 from logkiln_core.memory import find
 from logkiln_core.records import NEWLINE, SPACE, is_digit, leading_clock, skip_digits
@@ -87,7 +87,7 @@ def _lead(text: Bytes, start: int, end: int) -> tuple[int, int]:
 
 @tight_kernel
 def _cut_records(text: Bytes, record_ends: Ints, pieces: Pieces, seen: Seen, flags: Ints) -> int:
-    start = count = 0
+    start = count = line = 0
     for record in range(len(record_ends)):
         record_end = record_ends[record]
         while start < record_end:
@@ -95,8 +95,10 @@ def _cut_records(text: Bytes, record_ends: Ints, pieces: Pieces, seen: Seen, fla
             end = _update_end(text, start, record_end) if has_room else record_end
             number, body = _lead(text, start, end)
             kind = HAS_LEAD * (body > start) + CLOSES * (end == record_end)
-            line, is_new = number_of(seen, text, body, end, kind)
-            if is_new:
+            # A build mostly replays an earlier one, so the next line in order of first use is tried before hashing.
+            line += 1
+            if line >= seen.sizes[0] or flags[line] != kind or not is_span(seen, line, text, body, end):
+                line, _ = number_of(seen, text, body, end, kind)
                 flags[line] = kind
             pieces.start[count], pieces.number[count], pieces.body[count], pieces.line[count] = (
                 start,
