@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -34,6 +35,13 @@ class Server:
             time.sleep(0.02)
         self.address = (data / "address").read_text().strip()
         self.token = (data / "admin.token").read_text().strip()
+
+    def token_for(self, scope: str) -> str:
+        """A new token with this scope: write, read or admin."""
+        import logkiln
+
+        with logkiln.connect(self.address, self.token) as admin:
+            return admin.create_token(f"test-{uuid.uuid4().hex}", scope)
 
     def output(self) -> str:
         """All that the server has printed so far."""

@@ -35,3 +35,6 @@ LABEL_VALUE_BYTES = 1024
 # Room for a long list of words. RE2's memory holds the program and the states that it has met.
 PATTERN_BYTES = 256 * KIB
 PATTERN_MEMORY_BYTES = 64 * MIB
+
+# Room for every public root certificate. A larger file is a log or a device, given by mistake.
+SETTINGS_FILE_BYTES = 4 * MIB

@@ -14,6 +14,10 @@ from logkiln_core.errors import InvalidError
 DEFAULT_ADDRESS = "127.0.0.1:7456"
 ADDRESS_FILE = "address"
 TOKEN_FILE = "admin.token"
+TLS_PREFIX = "tls://"  # before an address
+# What a server with TLS presents to the clients that can read its data folder, when they ask for this name.
+CERTIFICATE_FILE = "local.pem"
+CERTIFICATE_NAME = "local.logkiln.invalid"
 
 
 def default_data() -> Path:

@@ -5,7 +5,7 @@ import logging
 import signal
 import socket
 from contextlib import AsyncExitStack
-from pathlib import Path
+from functools import partial
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -13,20 +13,21 @@ from grpc_reflection.v1alpha import reflection
 
 from logkiln_core import locations
 from logkiln_core.errors import UnavailableError
-from logkiln_core.profiles import Profile
-from logkiln_core.redaction import Settings
+from logkiln_core.redaction import Settings, load_settings
 from logkiln_core.warm_up import warm_up
-from logkiln_proto.v1.services import SERVICES
-from logkiln_server import limits
+from logkiln_proto.v1.services import METHODS, SERVICES
+from logkiln_server import limits, metrics, tls, tokens
+from logkiln_server.access import Gate
 from logkiln_server.calls import Behaviour
+from logkiln_server.config import Config
 from logkiln_server.intake import service as intake
 from logkiln_server.intake.batcher import Batcher
 from logkiln_server.live import service as live
-from logkiln_server.live.settings import LiveSettings
+from logkiln_server.queries import answer
 from logkiln_server.service import Service
 from logkiln_server.store.embedded import SPOOL, open_embedded
+from logkiln_server.traffic import Traffic
 from logkiln_server.upkeep import service as upkeep
-from logkiln_server.upkeep.settings import UpkeepSettings
 
 log = logging.getLogger(__name__)
 
@@ -38,40 +39,59 @@ _SERVER_OPTIONS = {
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 
-async def serve(data: Path, listen: str, profile: Profile, settings: Settings) -> None:
+async def serve(config: Config) -> None:
     """Run until SIGTERM or SIGINT."""
+    rules = load_settings(config.rules) if config.rules else Settings()
+    pair = tls.load_pair(config.tls_cert, config.tls_key) if config.tls_cert and config.tls_key else None
     async with AsyncExitStack() as running:
-        store = running.enter_context(open_embedded(data, settings))
+        store = running.enter_context(open_embedded(config.data, rules))
         server = grpc.aio.server(options=list(_SERVER_OPTIONS.items()))
-        host, port = _bind(server, listen)
+        host, port = _bind(server, config.listen, tls.credentials(pair, config.data) if pair else None)
+        notes = [f"listening on {host}:{port}{' with TLS' if pair else ''}"]
+        if config.metrics:
+            address = running.enter_context(metrics.serving(config.metrics, store.database))
+            notes.append(f"metrics on http://{address}/metrics")
         await asyncio.to_thread(warm_up)
-        batcher = await running.enter_async_context(Batcher(store, data / SPOOL))
+        batcher = await running.enter_async_context(Batcher(store, config.data / SPOOL))
+        gate, traffic = await running.enter_async_context(Gate(store.secrets)), Traffic(config.max_streams)
         behaviours: dict[str, Behaviour] = {
-            **intake.behaviours(store, batcher, profile),
-            **await live.start(running, store, batcher, profile, LiveSettings()),
-            **await upkeep.start(running, store, UpkeepSettings()),
+            **{name: partial(answer, name, store, seconds=config.query_seconds) for name in METHODS},
+            "Verify": lambda request, send: answer("Verify", store.afresh(), request, send),
+            **tokens.behaviours(store.secrets, gate),
+            **intake.behaviours(store, batcher, config.redact),
+            **await live.start(running, store, batcher, config.redact, config.live),
+            **await upkeep.start(running, store, config.upkeep),
         }
 
-        server.add_generic_rpc_handlers(Service(store, behaviours).handlers())
+        server.add_generic_rpc_handlers(Service(behaviours, gate, traffic).handlers())
         status = await _add_health_and_reflection(server)
         stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         await server.start()
-        running.push_async_callback(server.stop, limits.STOP_SECONDS)
+        running.push_async_callback(_stop, server, traffic, config.stop_seconds)
         running.push_async_callback(status.enter_graceful_shutdown)
-        running.enter_context(locations.recording_address(data, f"{_LOOPBACK_FOR.get(host, host)}:{port}"))
-        print(f"logkiln-server: listening on {host}:{port}, redaction {profile}, data in {data}", flush=True)
+        local = f"{locations.TLS_PREFIX if pair else ''}{_LOOPBACK_FOR.get(host, host)}:{port}"
+        running.enter_context(locations.recording_address(config.data, local))
+        print(f"logkiln-server: {', '.join(notes)}, redaction {config.redact}, data in {config.data}", flush=True)
         await stopping.wait()
+        log.info("stopping")
 
 
-def _bind(server: grpc.aio.Server, address: str) -> tuple[str, int]:
+async def _stop(server: grpc.aio.Server, traffic: Traffic, seconds: float) -> None:
+    closing = asyncio.create_task(server.stop(seconds + limits.SETTLE_SECONDS))  # takes no new calls
+    await traffic.drain(seconds)
+    await server.stop(1)  # for last messages to leave; a watcher of health would never go by itself
+    await closing
+
+
+def _bind(server: grpc.aio.Server, address: str, credentials: grpc.ServerCredentials | None) -> tuple[str, int]:
     host, port = locations.split_address(address)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         # gRPC does not say why it fails, and is content if it gets just one of the addresses of a name.
         socket.create_server((host.strip("[]"), port), family=family).close()
-        return host, server.add_insecure_port(address)
+        return host, server.add_secure_port(address, credentials) if credentials else server.add_insecure_port(address)
     except (OSError, RuntimeError) as error:
         reason = (getattr(error, "strerror", None) or "the address cannot be used").partition(" (while")[0]
         raise UnavailableError(f"cannot listen on {address}: {reason}") from None

@@ -28,8 +28,21 @@ PAGE_LOGS = 4096
 
 # How long a segment outlives its last log, so that a query under way can finish.
 RETIRED_SECONDS = 600
+
+# The defaults of three settings. Calls open at once are counted apart for writing, reading and administering, so
+# that followers cannot crowd out builders, nor either of them the administrator.
+STREAMS = 1024
+# Long enough to search tens of gigabytes. Time spent waiting for the caller to read does not count.
+QUERY_SECONDS = 600
 # How long calls get to finish when the server is told to stop.
 STOP_SECONDS = 10
+# And how much longer the uploads that have arrived whole by then get, to be stored and acknowledged.
+SETTLE_SECONDS = 60
+
+# How long a server trusts its copy of the tokens. A revocation waits as long, for other servers' copies to lapse.
+TOKEN_LEASE_SECONDS = 0.5
+# One for each builder of a large farm, and few enough to read anew for each lease.
+TOKENS = 10_000
 
 # The years 1 to 9999, which every client can show.
 LOG_TIMES = range(-62_135_596_800, 253_402_300_800)

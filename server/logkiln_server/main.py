@@ -1,60 +1,91 @@
 """The logkiln-server command."""
 
+import inspect
 import logging
 import os
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from logkiln_core import locations
-from logkiln_core.errors import InvalidError, KilnError
-from logkiln_core.profiles import Profile
+from logkiln_core.errors import KilnError
+from logkiln_server import logs, settings
+from logkiln_server.config import Config
+from logkiln_server.logs import LogFormat
+from logkiln_server.upkeep.commands import COMMANDS
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+log = logging.getLogger(__name__)
 
 
-@app.command(epilog="Example: logkiln-server --data /srv/logkiln --redact strict")
 def run(
-    data: Annotated[
-        Path,
-        typer.Option(metavar="DIR", help="Where logs are kept.", default_factory=locations.default_data),
-    ],
-    listen: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="Where to take calls. Port 0 picks a free one.")
-    ] = locations.DEFAULT_ADDRESS,
-    redact: Annotated[Profile, typer.Option(help="The least redaction that a log gets.")] = Profile.STANDARD,
-    rules: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of redaction settings.")] = None,
-    allow_insecure: Annotated[
-        bool, typer.Option("--allow-insecure", help="Listen beyond loopback, although calls are not encrypted.")
-    ] = False,
+    context: typer.Context,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", envvar="LOGKILN_CONFIG", help="A TOML file of settings.")
+    ] = None,
+    **options: Any,
 ) -> None:
     """Store build logs as redacted templates, and serve them over gRPC.
 
-    The first start writes the administrator's token to DIR/admin.token.
+    Without a command, runs the server. Its first start writes the administrator's token to DIR/admin.token.
+
+    Each option is also a key of the file (tls_cert) and a variable (LOGKILN_TLS_CERT). Options beat variables, which
+    beat the file.
     """
-    logging.basicConfig(format="logkiln-server: %(message)s")
-    for name in ("logkiln", "logkiln_server"):
-        logging.getLogger(name).setLevel(logging.INFO)
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    os.umask(0o077)
-    try:
-        if not locations.is_loopback(listen) and not allow_insecure:
-            raise InvalidError(
-                f"{listen} is beyond loopback, where tokens and logs would travel unencrypted;"
-                " give --allow-insecure if that network is trusted"
-            )
-        # Imported late: --help need not wait for them, and gRPC reads its environment as it loads.
-        import asyncio
+    command = context.invoked_subcommand
+    logs.configure(LogFormat.TEXT if command else options["log_format"] or LogFormat.AUTO)
+    context.obj = configured = settings.load(Config, config, options)
+    if command:  # its options take their defaults from the settings of the same names
+        context.default_map = {command: {"data": configured.data, "rules": configured.rules}}
+        return
+    logs.configure(configured.log_format)
+    # Imported late: --help need not wait for them, and gRPC reads its environment as it loads.
+    import asyncio
 
-        from logkiln_core.redaction import Settings, load_settings
-        from logkiln_server.lifecycle import serve
+    from logkiln_server.lifecycle import serve
 
-        asyncio.run(serve(data, listen, redact, load_settings(rules) if rules else Settings()))
-    except KilnError as error:
-        logging.error("%s", error)
-        raise typer.Exit(error.exit_code) from None
+    asyncio.run(serve(configured))
+
+
+def _options() -> list[inspect.Parameter]:
+    """One for each setting. An option that is not given is None, so that the variable or the file decides."""
+    parameters = []
+    for setting in (setting for setting in fields(Config) if setting.metadata):
+        name, default = setting.name.replace("_", "-"), setting.default_factory()  # type: ignore[misc]
+        note = f"  [default: {default}]" if default else ""
+        option = typer.Option(
+            f"--{name}/--no-{name}" if setting.type is bool else f"--{name}",
+            metavar=setting.metadata["metavar"],
+            help=setting.metadata["help"] + note,
+        )
+        kind: Any = Annotated[setting.type | None, option]  # type: ignore[name-defined]
+        parameters.append(
+            inspect.Parameter(setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        )
+    return parameters
 
 
 def main() -> None:
-    app(prog_name="logkiln-server")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.umask(0o077)
+    *own, _ = inspect.signature(run).parameters.values()
+    parameters = own + _options()
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    app = typer.Typer(
+        callback=run,
+        invoke_without_command=True,
+        subcommand_metavar="[COMMAND]",
+        epilog="Example: logkiln-server --data /srv/logkiln --redact strict",
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for command in COMMANDS:
+        app.command()(command)
+    try:
+        app(prog_name="logkiln-server")
+    except KilnError as error:
+        log.error("%s", error)
+        raise SystemExit(error.exit_code) from None

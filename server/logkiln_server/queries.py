@@ -1,22 +1,29 @@
 """Runs core's queries off the event loop, no faster than the caller reads and no longer than it waits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Generator, Iterator
+import time
+from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
 from logkiln_core import query
+from logkiln_core.errors import LimitError
 from logkiln_core.profiles import Profile
 from logkiln_core.redaction import Redactor
 from logkiln_core.segment import Segment
 from logkiln_core.source import Extent, Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
+from logkiln_server.calls import Send
 
+# These go once through what was asked for, so they take as long as it is large, and have no time limit.
+_TRANSFERS = {"List", "Cat", "Pull", "Share", "Verify"}
 _threads = ThreadPoolExecutor(limits.QUERY_THREADS, "query")
 
 
-async def answer(method: str, store: Source, request: Any, send: Callable[[Any], Awaitable[None]]) -> None:
+async def answer(method: str, store: Source, request: Any, send: Send, seconds: float | None = None) -> None:
+    """`seconds` limits the time spent waiting for the query. Waiting for the caller to read does not count."""
+    left = None if method in _TRANSFERS else seconds
     source = _Cancellable(store)
 
     def run() -> Generator[Any, None, None]:
@@ -25,7 +32,20 @@ async def answer(method: str, store: Source, request: Any, send: Callable[[Any],
     responses = run()
     step = _threads.submit(next, responses, None)
     try:
-        while (response := await asyncio.wrap_future(step)) is not None:
+        while True:
+            begun = time.monotonic()
+            try:
+                response = await asyncio.wait_for(asyncio.wrap_future(step), left)
+            except TimeoutError:
+                if left is None or time.monotonic() - begun < left:  # the storage's own
+                    raise
+                raise LimitError(
+                    f"the query passed the server's limit of {seconds:g} seconds (query_seconds); select fewer logs"
+                ) from None
+            if response is None:
+                return
+            if left is not None:
+                left -= time.monotonic() - begun
             step = _threads.submit(next, responses, None)  # made while this one is sent
             await send(response)
     finally:

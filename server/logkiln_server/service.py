@@ -1,28 +1,33 @@
-"""The gRPC service. Its descriptor is the table of methods, so a new query needs nothing here."""
+"""The gRPC services. Their descriptors are the table of methods, so a new query needs nothing here."""
 
 import asyncio
+import logging
+from contextlib import nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
-from logkiln_core.errors import UnauthenticatedError
+from logkiln_core.errors import DeniedError, LimitError, UnauthenticatedError
 from logkiln_proto.v1.services import SERVICES
+from logkiln_server import metrics
+from logkiln_server.access import Gate, authorize
 from logkiln_server.calls import Behaviour, Scope, caller
 from logkiln_server.failures import explain
-from logkiln_server.queries import answer
-from logkiln_server.store.store import Store
+from logkiln_server.traffic import Traffic
+
+log = logging.getLogger(__name__)
+
+Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 
 
 class Service:
-    def __init__(self, store: Store, behaviours: dict[str, Behaviour]) -> None:
-        self._store = store
-        self._special: dict[str, Behaviour] = {
-            **behaviours,
-            "Verify": lambda request, send: answer("Verify", store.afresh(), request, send),
-        }
+    def __init__(self, behaviours: dict[str, Behaviour], gate: Gate, traffic: Traffic) -> None:
+        self._behaviours = behaviours
+        self._gate = gate
+        self._traffic = traffic
 
     def handlers(self) -> list[grpc.GenericRpcHandler]:
         return [
@@ -31,16 +36,23 @@ class Service:
         ]
 
     def _handler(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[Any, Any]":
-        behaviour = self._special.get(method.name) or partial(answer, method.name, self._store)
+        calls, seconds = metrics.CALLS.labels(method.name), metrics.SECONDS.labels(method.name)
 
-        async def handle(request: Any, context: "grpc.aio.ServicerContext[Any, Any]") -> None:
+        async def handle(request: Any, context: Context) -> None:
+            fields = {"method": method.name}
             try:
-                await self._authenticate(dict(context.invocation_metadata() or ()))
-                await behaviour(request, partial(_send, context))
+                with seconds.time():
+                    await self._call(method, request, context, fields)
+                return
             except Exception as failure:
                 error = explain(failure)
-                # The mark tells a client this error from a failure of the connection. Long details are dropped.
-                await context.abort(grpc.StatusCode[error.status], str(error)[:1500], (("logkiln-error", "1"),))
+            finally:
+                calls.inc()
+            metrics.FAILURES.labels(method.name, error.status).inc()
+            if isinstance(error, UnauthenticatedError | DeniedError | LimitError):
+                log.warning("call refused", extra=fields | {"status": error.status, "peer": context.peer()})
+            # The mark tells a client this error from a failure of the connection. Long details are dropped.
+            await context.abort(grpc.StatusCode[error.status], str(error)[:1500], (("logkiln-error", "1"),))
 
         kind = (
             grpc.stream_stream_rpc_method_handler if method.client_streaming else grpc.unary_stream_rpc_method_handler
@@ -51,16 +63,25 @@ class Service:
             response_serializer=GetMessageClass(method.output_type).SerializeToString,
         )
 
-    async def _authenticate(self, metadata: dict[str, Any]) -> None:
-        scheme, _, token = metadata.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not token:
-            raise UnauthenticatedError("a token is needed")
-        if not (scope := await asyncio.to_thread(self._store.secrets.scope_of, token)):
-            raise UnauthenticatedError("the token is not known")
-        caller.set(Scope(scope))
+    async def _call(self, method: MethodDescriptor, request: Any, context: Context, fields: dict[str, str]) -> None:
+        token = await self._gate.identify(_bearer(dict(context.invocation_metadata() or ())))
+        fields["token"] = token.name
+        authorize(token, method.name)
+        caller.set(Scope(token.scope))
+        if method.client_streaming:
+            request = self._traffic.requests(method.name, request)
+        # A token that revokes itself is still told that it has.
+        holding = nullcontext() if method.name == "RevokeToken" else self._gate.holding(token)
+        async with holding, self._traffic.admitting(method.name, method.client_streaming):
+            await self._behaviours[method.name](request, partial(_send, context))
 
 
-async def _send(context: "grpc.aio.ServicerContext[Any, Any]", message: Any) -> None:
+def _bearer(metadata: dict[str, Any]) -> str:
+    scheme, _, secret = metadata.get("authorization", "").partition(" ")
+    return str(secret) if scheme.lower() == "bearer" else ""
+
+
+async def _send(context: Context, message: Any) -> None:
     try:
         await context.write(message)
     except grpc.aio.BaseError:  # the caller has gone, and gRPC has yet to cancel the handler

@@ -13,6 +13,7 @@ from logkiln_core.redaction import Settings
 from logkiln_server.store import schema
 from logkiln_server.store.database import Database
 from logkiln_server.store.embedded import open_embedded
+from logkiln_server.store.secrets import hash_of
 from server.calls import blobs, names, push
 
 
@@ -92,7 +93,8 @@ def test_deleting_the_token_file_changes_the_token(tmp_path):
     (tmp_path / "admin.token").unlink()
     with open_embedded(tmp_path, Settings()) as store:
         new = (tmp_path / "admin.token").read_text().strip()
-        assert (store.secrets.scope_of(old), store.secrets.scope_of(new)) == (None, "admin")
+        assert new != old
+        assert [(token.scope, token.hash) for token in store.secrets.tokens()] == [("admin", hash_of(new))]
 
 
 def test_the_migrations_build_the_schema(tmp_path):

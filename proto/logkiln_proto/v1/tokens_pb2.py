@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dlogkiln_proto/v1/tokens.proto\x12\nlogkiln.v12\x08\n\x06TokensB\x16Z\x14logkiln/v1;logkilnv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dlogkiln_proto/v1/tokens.proto\x12\nlogkiln.v1\"H\n\x05Token\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x05scope\x18\x02 \x01(\x0e\x32\x11.logkiln.v1.Scope\x12\x0f\n\x07\x63reated\x18\x03 \x01(\x03\"D\n\x12\x43reateTokenRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x05scope\x18\x02 \x01(\x0e\x32\x11.logkiln.v1.Scope\"G\n\x13\x43reateTokenResponse\x12 \n\x05token\x18\x01 \x01(\x0b\x32\x11.logkiln.v1.Token\x12\x0e\n\x06secret\x18\x02 \x01(\t\"\x13\n\x11ListTokensRequest\"6\n\x12ListTokensResponse\x12 \n\x05token\x18\x01 \x01(\x0b\x32\x11.logkiln.v1.Token\"\"\n\x12RevokeTokenRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13RevokeTokenResponse*P\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSCOPE_WRITE\x10\x01\x12\x0e\n\nSCOPE_READ\x10\x02\x12\x0f\n\x0bSCOPE_ADMIN\x10\x03\x32\xfb\x01\n\x06Tokens\x12P\n\x0b\x43reateToken\x12\x1e.logkiln.v1.CreateTokenRequest\x1a\x1f.logkiln.v1.CreateTokenResponse0\x01\x12M\n\nListTokens\x12\x1d.logkiln.v1.ListTokensRequest\x1a\x1e.logkiln.v1.ListTokensResponse0\x01\x12P\n\x0bRevokeToken\x12\x1e.logkiln.v1.RevokeTokenRequest\x1a\x1f.logkiln.v1.RevokeTokenResponse0\x01\x42\x16Z\x14logkiln/v1;logkilnv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,6 +32,22 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'logkiln_proto.v1.tokens_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\024logkiln/v1;logkilnv1'
-  _globals['_TOKENS']._serialized_start=45
-  _globals['_TOKENS']._serialized_end=53
+  _globals['_SCOPE']._serialized_start=398
+  _globals['_SCOPE']._serialized_end=478
+  _globals['_TOKEN']._serialized_start=45
+  _globals['_TOKEN']._serialized_end=117
+  _globals['_CREATETOKENREQUEST']._serialized_start=119
+  _globals['_CREATETOKENREQUEST']._serialized_end=187
+  _globals['_CREATETOKENRESPONSE']._serialized_start=189
+  _globals['_CREATETOKENRESPONSE']._serialized_end=260
+  _globals['_LISTTOKENSREQUEST']._serialized_start=262
+  _globals['_LISTTOKENSREQUEST']._serialized_end=281
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=283
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=337
+  _globals['_REVOKETOKENREQUEST']._serialized_start=339
+  _globals['_REVOKETOKENREQUEST']._serialized_end=373
+  _globals['_REVOKETOKENRESPONSE']._serialized_start=375
+  _globals['_REVOKETOKENRESPONSE']._serialized_end=396
+  _globals['_TOKENS']._serialized_start=481
+  _globals['_TOKENS']._serialized_end=732
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from logkiln_proto.v1 import tokens_pb2 as logkiln__proto_dot_v1_dot_tokens__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -25,7 +26,8 @@ if _version_not_supported:
 
 
 class TokensStub:
-    """Missing associated documentation comment in .proto file."""
+    """Every method needs an admin token.
+    """
 
     def __init__(self, channel):
         """Constructor.
@@ -33,14 +35,68 @@ class TokensStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.CreateToken = channel.unary_stream(
+                '/logkiln.v1.Tokens/CreateToken',
+                request_serializer=logkiln__proto_dot_v1_dot_tokens__pb2.CreateTokenRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_tokens__pb2.CreateTokenResponse.FromString,
+                _registered_method=True)
+        self.ListTokens = channel.unary_stream(
+                '/logkiln.v1.Tokens/ListTokens',
+                request_serializer=logkiln__proto_dot_v1_dot_tokens__pb2.ListTokensRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_tokens__pb2.ListTokensResponse.FromString,
+                _registered_method=True)
+        self.RevokeToken = channel.unary_stream(
+                '/logkiln.v1.Tokens/RevokeToken',
+                request_serializer=logkiln__proto_dot_v1_dot_tokens__pb2.RevokeTokenRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_tokens__pb2.RevokeTokenResponse.FromString,
+                _registered_method=True)
 
 
 class TokensServicer:
-    """Missing associated documentation comment in .proto file."""
+    """Every method needs an admin token.
+    """
+
+    def CreateToken(self, request, context):
+        """Makes a token. Answers with one message, which is the only place where its secret ever appears: the server
+        keeps a hash. A name that is taken is ALREADY_EXISTS.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTokens(self, request, context):
+        """Lists tokens in name order, one a message.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RevokeToken(self, request, context):
+        """Deletes a token, and ends the calls that are open under it with UNAUTHENTICATED. Answers with one message, once
+        no server that shares the catalog accepts the token. The token named `admin` cannot be revoked.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
 
 def add_TokensServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'CreateToken': grpc.unary_stream_rpc_method_handler(
+                    servicer.CreateToken,
+                    request_deserializer=logkiln__proto_dot_v1_dot_tokens__pb2.CreateTokenRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_tokens__pb2.CreateTokenResponse.SerializeToString,
+            ),
+            'ListTokens': grpc.unary_stream_rpc_method_handler(
+                    servicer.ListTokens,
+                    request_deserializer=logkiln__proto_dot_v1_dot_tokens__pb2.ListTokensRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_tokens__pb2.ListTokensResponse.SerializeToString,
+            ),
+            'RevokeToken': grpc.unary_stream_rpc_method_handler(
+                    servicer.RevokeToken,
+                    request_deserializer=logkiln__proto_dot_v1_dot_tokens__pb2.RevokeTokenRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_tokens__pb2.RevokeTokenResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'logkiln.v1.Tokens', rpc_method_handlers)
@@ -50,4 +106,86 @@ def add_TokensServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Tokens:
-    """Missing associated documentation comment in .proto file."""
+    """Every method needs an admin token.
+    """
+
+    @staticmethod
+    def CreateToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.Tokens/CreateToken',
+            logkiln__proto_dot_v1_dot_tokens__pb2.CreateTokenRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_tokens__pb2.CreateTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTokens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.Tokens/ListTokens',
+            logkiln__proto_dot_v1_dot_tokens__pb2.ListTokensRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_tokens__pb2.ListTokensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevokeToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.Tokens/RevokeToken',
+            logkiln__proto_dot_v1_dot_tokens__pb2.RevokeTokenRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_tokens__pb2.RevokeTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

@@ -5,6 +5,7 @@ Who may call. logkiln.proto states what all calls have in common."""
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from logkiln_proto.v1 import tokens_pb2 as _tokens_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -26,16 +27,68 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class TokensStub:
+    """Every method needs an admin token."""
+
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> TokensAsyncStub: ...
+    CreateToken: _grpc.UnaryStreamMultiCallable[_tokens_pb2.CreateTokenRequest, _tokens_pb2.CreateTokenResponse]
+    """Makes a token. Answers with one message, which is the only place where its secret ever appears: the server
+    keeps a hash. A name that is taken is ALREADY_EXISTS.
+    """
+    ListTokens: _grpc.UnaryStreamMultiCallable[_tokens_pb2.ListTokensRequest, _tokens_pb2.ListTokensResponse]
+    """Lists tokens in name order, one a message."""
+    RevokeToken: _grpc.UnaryStreamMultiCallable[_tokens_pb2.RevokeTokenRequest, _tokens_pb2.RevokeTokenResponse]
+    """Deletes a token, and ends the calls that are open under it with UNAUTHENTICATED. Answers with one message, once
+    no server that shares the catalog accepts the token. The token named `admin` cannot be revoked.
+    """
 
 @_typing.type_check_only
 class TokensAsyncStub(TokensStub):
+    """Every method needs an admin token."""
+
     def __init__(self, channel: _aio.Channel) -> None: ...
+    CreateToken: _aio.UnaryStreamMultiCallable[_tokens_pb2.CreateTokenRequest, _tokens_pb2.CreateTokenResponse]  # type: ignore[assignment]
+    """Makes a token. Answers with one message, which is the only place where its secret ever appears: the server
+    keeps a hash. A name that is taken is ALREADY_EXISTS.
+    """
+    ListTokens: _aio.UnaryStreamMultiCallable[_tokens_pb2.ListTokensRequest, _tokens_pb2.ListTokensResponse]  # type: ignore[assignment]
+    """Lists tokens in name order, one a message."""
+    RevokeToken: _aio.UnaryStreamMultiCallable[_tokens_pb2.RevokeTokenRequest, _tokens_pb2.RevokeTokenResponse]  # type: ignore[assignment]
+    """Deletes a token, and ends the calls that are open under it with UNAUTHENTICATED. Answers with one message, once
+    no server that shares the catalog accepts the token. The token named `admin` cannot be revoked.
+    """
 
 class TokensServicer(metaclass=_abc_1.ABCMeta):
-    ...
+    """Every method needs an admin token."""
+
+    @_abc_1.abstractmethod
+    def CreateToken(
+        self,
+        request: _tokens_pb2.CreateTokenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_tokens_pb2.CreateTokenResponse], _abc.AsyncIterator[_tokens_pb2.CreateTokenResponse]]:
+        """Makes a token. Answers with one message, which is the only place where its secret ever appears: the server
+        keeps a hash. A name that is taken is ALREADY_EXISTS.
+        """
+
+    @_abc_1.abstractmethod
+    def ListTokens(
+        self,
+        request: _tokens_pb2.ListTokensRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_tokens_pb2.ListTokensResponse], _abc.AsyncIterator[_tokens_pb2.ListTokensResponse]]:
+        """Lists tokens in name order, one a message."""
+
+    @_abc_1.abstractmethod
+    def RevokeToken(
+        self,
+        request: _tokens_pb2.RevokeTokenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_tokens_pb2.RevokeTokenResponse], _abc.AsyncIterator[_tokens_pb2.RevokeTokenResponse]]:
+        """Deletes a token, and ends the calls that are open under it with UNAUTHENTICATED. Answers with one message, once
+        no server that shares the catalog accepts the token. The token named `admin` cannot be revoked.
+        """
 
 def add_TokensServicer_to_server(servicer: TokensServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,6 +1,6 @@
 """The catalog's tables. A change here needs a migration."""
 
-from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Integer, LargeBinary, MetaData, SmallInteger, Table, Text
+from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, SmallInteger, Table, Text, literal_column
 
 # SQLite numbers rows by itself only for INTEGER, which there has 64 bits.
 Id = BigInteger().with_variant(Integer, "sqlite")
@@ -27,7 +27,12 @@ logs = Table(
     Column("revision", Integer, nullable=False, server_default="0"),  # goes up when stored text or the name is changed
     Column("sent_size", BigInteger, nullable=False, server_default="0"),  # bytes that the client sent
     Column("redactions", JSON(none_as_null=True)),  # how many of each kind
+    sqlite_autoincrement=True,  # an id is never used again, so a compare-and-set cannot mistake a log's successor for it
 )
+
+# Spelt out, since a database uses a partial index only for the very same condition.
+IS_LIVE = logs.c.state == literal_column("1")
+Index("ix_logs_live", logs.c.state, sqlite_where=IS_LIVE, postgresql_where=IS_LIVE)
 
 # An index of logs.labels. It holds names, so that the logs with a label come out in name order.
 labels = Table(
@@ -47,6 +52,12 @@ segments = Table(
     Column("size", BigInteger, nullable=False),
     Column("level", Text, nullable=False),
     Column("retired", BigInteger, index=True),  # when it lost its last extent
+    Column("entries", BigInteger, nullable=False, server_default="0"),
+    Column("text_size", BigInteger, nullable=False, server_default="0"),
+    Column("fingerprint", BigInteger, nullable=False, server_default="0"),  # of its index
+    Column("run", BigInteger),  # shared by segments whose logs were sorted together
+    Column("vacated", BigInteger),  # when one of its entries first went out of use
+    Column("changes", Integer, nullable=False, server_default="1"),  # since its ledger was written
     sqlite_autoincrement=True,  # a number is never used again, so caches need no invalidation
 )
 
@@ -76,4 +87,5 @@ tokens = Table(
     Column("name", Text, primary_key=True),
     Column("hash", LargeBinary, nullable=False, unique=True),
     Column("scope", Text, nullable=False),
+    Column("created", BigInteger, nullable=False, server_default="0"),
 )
