@@ -39,7 +39,9 @@ class Shown(NamedTuple):
 
 
 def grep(source: Source, request: pb.GrepRequest) -> Iterator[pb.GrepResponse]:
-    found = _limited(_by_log(source, request.filters, _selector(source, request)), request)
+    found = _by_log(source, request.filters, _selector(source, request))
+    if request.limit or request.max_per_log:
+        found = _limited(found, request)
     if request.count_only:
         hits: Iterable[pb.Hits] = (pb.Hits(name=log.extents[0].name, count=len(log.records)) for log in found)
     else:
@@ -66,6 +68,8 @@ def _selector(source: Source, request: pb.GrepRequest) -> Callable[[Segment, lis
             others = selected(segment, extents)
             others[records] = False
             records = np.flatnonzero(others)
+        if not len(records):
+            return dict.fromkeys(extents, _NONE)
         starts, stops = bounds_of(segment, extents)
         cuts = zip(extents, starts.tolist(), *np.searchsorted(records, [starts, stops]).tolist(), strict=True)
         return {

@@ -34,12 +34,14 @@ def matching(segment: Segment, extents: list[Extent], patterns: Patterns) -> Int
     text = segment.derived(_lower_case) if clauses and patterns.ignores_case else segment.rows().text
     if not clauses or text is None:
         return _match_records(segment, _where(selected(segment, extents)), patterns)
-    possible = selected(segment, extents)
+    possible = np.ones(segment.record_count, np.bool_)
     for clause in clauses:
         rows = _holding(text, segment.rows().starts, clause, patterns.ignores_case)
         if not rows.any():
             return np.empty(0, np.int32)
         possible &= _users(segment.decoded(), rows)
+        if len(extents) < len(segment.index.entries):
+            possible &= selected(segment, extents)
         if np.count_nonzero(possible) < _FEW_RECORDS:
             return _match_records(segment, _where(possible), patterns)
     records = _where(possible)
