@@ -74,17 +74,21 @@ def start_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
-    """Shared by all tests, so give your logs names of their own."""
-    for start in _server_factory(tmp_path_factory):
-        yield start()
+def start_shared_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Server]]:
+    """Like `start_server`, for a fixture that outlasts one test."""
+    yield from _server_factory(tmp_path_factory)
 
 
 @pytest.fixture(scope="session")
-def raw_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
+def server(start_shared_server: Callable[..., Server]) -> Server:
+    """Shared by all tests, so give your logs names of their own."""
+    return start_shared_server()
+
+
+@pytest.fixture(scope="session")
+def raw_server(start_shared_server: Callable[..., Server]) -> Server:
     """Like `server`, without redaction."""
-    for start in _server_factory(tmp_path_factory):
-        yield start("--redact", "none")
+    return start_shared_server("--redact", "none")
 
 
 @pytest.fixture(autouse=True)

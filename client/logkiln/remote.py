@@ -10,8 +10,9 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # read when grpc loads
 import grpc
 from google.protobuf.message_factory import GetMessageClass
 
+from logkiln import endpoint
 from logkiln_core import locations
-from logkiln_core.errors import KilnError, UnauthenticatedError, UnavailableError, error_for
+from logkiln_core.errors import KilnError, UnavailableError, error_for
 from logkiln_proto.v1.services import METHODS
 
 _CHANNEL_OPTIONS = {
@@ -26,22 +27,22 @@ _CHANNEL_OPTIONS = {
 }
 RpcError = grpc.RpcError
 STATUS_NAMES = {status.value[0]: status.name for status in grpc.StatusCode}
-_Metadata = tuple[tuple[str, str], ...]
 
 
 class Remote:
     """Connects on first use. Safe to use from several threads."""
 
-    def __init__(self, address: str | None = None, token: str | None = None) -> None:
-        data = locations.default_data()
-        local = locations.recorded_address(data)
-        self.address = address or os.environ.get("LOGKILN_SERVER") or local or locations.DEFAULT_ADDRESS
-        token = token or os.environ.get("LOGKILN_TOKEN")
-        if not token and self.address == local:
-            token = locations.recorded_token(data)
-        self._metadata = _credentials(token)
-        options = {**_CHANNEL_OPTIONS, "grpc.enable_http_proxy": int(not locations.is_loopback(self.address))}
-        self._channel = grpc.insecure_channel(f"dns:///{self.address}", list(options.items()))
+    def __init__(
+        self,
+        address: str | None = None,
+        token: str | None = None,
+        ca: str | os.PathLike[str] | None = None,
+        allow_insecure: bool | None = None,
+    ) -> None:
+        self._endpoint = endpoint.find(address, token, ca, allow_insecure)
+        self.address = self._endpoint.address
+        self._metadata = (("authorization", f"Bearer {self._endpoint.token}"),) if self._endpoint.token else ()
+        self._channel = _open(self._endpoint)
 
     def close(self) -> None:
         self._channel.close()
@@ -68,7 +69,7 @@ class Remote:
         if status in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
             # The server's own errors are marked; the rest is gRPC's account of the connection, unfit to show.
             if ("logkiln-error", "1") not in cast(Any, failure.trailing_metadata() or ()):
-                return UnavailableError(f"no answer from a server at {self.address}; is logkiln-server running there?")
+                return UnavailableError(_why_unreachable(self._endpoint, details))
         elif status is grpc.StatusCode.UNAUTHENTICATED:
             details = f"{self.address}: {details}; set LOGKILN_TOKEN to a token of that server"
         elif status is grpc.StatusCode.UNIMPLEMENTED:
@@ -76,9 +77,28 @@ class Remote:
         return error_for(status.name, details)
 
 
-def _credentials(token: str | None) -> _Metadata:
-    if not token:
-        return ()
-    if not re.fullmatch("[!-~]{1,1024}", token.strip()):
-        raise UnauthenticatedError("the token is malformed: it must be one word of ASCII")
-    return (("authorization", f"Bearer {token.strip()}"),)
+def _open(to: endpoint.Endpoint) -> grpc.Channel:
+    target, nearby = f"dns:///{to.address}", to.local or locations.is_loopback(to.address)
+    options: dict[str, int | str] = {**_CHANNEL_OPTIONS, "grpc.enable_http_proxy": int(not nearby)}
+    if not to.tls:
+        return grpc.insecure_channel(target, list(options.items()))
+    if to.local:
+        options["grpc.ssl_target_name_override"] = locations.CERTIFICATE_NAME
+    return grpc.secure_channel(target, grpc.ssl_channel_credentials(to.roots()), list(options.items()))
+
+
+def _why_unreachable(to: endpoint.Endpoint, details: str) -> str:
+    """gRPC tells these cases apart only in its wording."""
+    server = f"the server at {to.address}"
+    if "WRONG_VERSION_NUMBER" in details:
+        return f"{server} does not use TLS; to do without, give no CA or tls://, and beyond loopback --allow-insecure"
+    if re.search("hostname verification|peer name", details, re.IGNORECASE):
+        return f"the certificate of {server} is for another name; use a name that it lists"
+    if "CERTIFICATE_VERIFY_FAILED" in details:
+        if re.search("expired|not yet valid", details):
+            return f"the certificate of {server} has expired, or is not yet valid"
+        signer = to.ca or "an authority that this system trusts"
+        return f"the certificate of {server} is not signed by {signer}; name its CA with --ca or LOGKILN_CA"
+    if not to.tls and re.search("failed to connect.*(closed|reset|broken pipe|end of)", details, re.IGNORECASE):
+        return f"{server} hung up at once; if it uses TLS, give --ca or LOGKILN_CA, or write tls://{to.address}"
+    return f"no answer from a server at {to.address}; is logkiln-server running there?"

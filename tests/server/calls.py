@@ -3,6 +3,8 @@
 import hashlib
 import queue
 import random
+import subprocess
+import sys
 import time
 from contextlib import closing, contextmanager
 
@@ -12,13 +14,17 @@ from logkiln import uploading
 from logkiln.remote import Remote
 from logkiln.uploading import Upload
 from logkiln_proto.v1 import logkiln_pb2 as pb
-from logkiln_proto.v1.logkiln_pb2_grpc import LogKilnStub
 
 START = pb.PushStep(start=pb.PushStep.Start())
 
 
-def connect(server):
-    return closing(Remote(server.address, server.token))
+def connect(server, token=None):
+    return closing(Remote(getattr(server, "named", server.address), token or server.token, getattr(server, "ca", None)))
+
+
+def logkiln_command(*arguments):
+    command = [sys.executable, "-m", "logkiln", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60)
 
 
 def push(server, logs, profile=None, **options):
@@ -57,7 +63,7 @@ def channel(server):
 
 
 @contextmanager
-def open_push(server):
+def open_push(server, token=None):
     """An accepted Push call, and a function that sends steps on it. Sending None ends the stream."""
     requests = queue.SimpleQueue()
 
@@ -66,9 +72,8 @@ def open_push(server):
         if None in steps:
             requests.put(None)
 
-    with channel(server) as connection:
-        metadata = [("authorization", f"Bearer {server.token}")]
-        call = LogKilnStub(connection).Push(iter(requests.get, None), metadata=metadata, timeout=60)
+    with connect(server, token) as remote:
+        call = remote.start("Push", iter(requests.get, None))
         try:
             send(START)
             assert next(call).HasField("accepted")

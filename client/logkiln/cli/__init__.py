@@ -13,6 +13,7 @@ import typer
 
 from logkiln.cli import explaining, grep, live, params, reading, redact, sharing, storing, templates, tokens, upkeep
 from logkiln.cli.command import PlainUsage, command
+from logkiln.cli.connection import with_connection_options
 from logkiln.cli.terminal import Notices
 
 COMMANDS: list[Callable[..., int | None]] = [
@@ -34,7 +35,6 @@ COMMANDS: list[Callable[..., int | None]] = [
     sharing.pseudonym,
     *live.COMMANDS,
     *upkeep.COMMANDS,
-    *tokens.COMMANDS,
 ]
 _LIKE_UNIX = (grep.grep, explaining.diff)  # every error is status 2, as in their namesakes
 
@@ -87,5 +87,13 @@ def run(args: list[str]) -> None:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for function in COMMANDS:
-        app.command(cls=PlainUsage)(command(function, error_status=grep.TROUBLE if function in _LIKE_UNIX else None))
+        _add(app, function)
+    app.add_typer(token := typer.Typer(no_args_is_help=True), name="token", help="Create, list and revoke tokens.")
+    for name, function in tokens.COMMANDS.items():
+        _add(token, function, name)
     app(args, prog_name="logkiln")
+
+
+def _add(app: typer.Typer, function: Callable[..., int | None], name: str | None = None) -> None:
+    adapted = command(function, error_status=grep.TROUBLE if function in _LIKE_UNIX else None)
+    app.command(name, cls=PlainUsage)(with_connection_options(adapted))

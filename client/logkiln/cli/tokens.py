@@ -1,5 +1,60 @@
-"""Who may call a server."""
+"""`logkiln token`: who may call a server."""
 
 from collections.abc import Callable
+from dataclasses import asdict
+from typing import Annotated
 
-COMMANDS: list[Callable[..., int | None]] = []
+import typer
+
+import logkiln
+from logkiln.cli.options import Address, Json, argument
+from logkiln.cli.terminal import say, visible, write_json, write_line
+from logkiln.tokens import Scope
+
+Name = Annotated[str, argument("NAME")]
+
+
+def create(
+    name: Name,
+    scope: Annotated[Scope, typer.Option("--scope", help="What the token allows.")],
+    server: Address = None,
+    json: Json = False,
+) -> None:
+    """Make a token and print it. It cannot be shown again.
+
+    A write token stores new logs, and can neither read nor replace any. A read token reads and searches. An admin
+    token does everything.
+
+    \b
+    Example:
+      logkiln token create builder-7 --scope write > builder-7.token
+    """
+    with logkiln.connect(server) as connected:
+        secret = connected.create_token(name, scope)
+    if json:
+        write_json({"name": name, "scope": scope, "token": secret})
+    else:
+        say(f"Created the {scope} token {name}. Give it to clients as LOGKILN_TOKEN; it cannot be shown again.")
+        write_line(secret)
+
+
+def ls(server: Address = None, json: Json = False) -> None:
+    """List each token's name, scope and time of making."""
+    with logkiln.connect(server) as connected:
+        tokens = connected.tokens()
+    width = max((len(token.name) for token in tokens), default=0)
+    for token in tokens:
+        if json:
+            write_json(asdict(token))
+        else:
+            write_line(f"{visible(token.name):{width}}  {token.scope:5}  {token.created:%Y-%m-%dT%H:%M:%SZ}")
+
+
+def revoke(name: Name, server: Address = None) -> None:
+    """Delete a token, and end the calls that are open under it."""
+    with logkiln.connect(server) as connected:
+        connected.revoke_token(name)
+    say(f"Revoked {name}.")
+
+
+COMMANDS: dict[str, Callable[..., int | None]] = {"create": create, "list": ls, "revoke": revoke}
