@@ -1,18 +1,22 @@
-"""Reading plain and compressed inputs in bounded chunks.
+"""Reading plain and compressed inputs in bounded chunks, and writing gzip.
 
-One loop serves all four formats, because their own file readers each let something through: an empty file, a
+One loop reads all four formats, because their own file readers each let something through: an empty file, a
 truncated zstd frame, or a damaged second bzip2 or xz member.
 """
 
 import bz2
 import lzma
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, BinaryIO, NamedTuple
 
 import zstandard
 
+from logkiln.threads import ahead
+from logkiln.values import Log
 from logkiln_core.errors import InvalidError
 from logkiln_core.limits import CHUNK_BYTES, KIB
 
@@ -47,6 +51,20 @@ def read_chunks(file: BinaryIO, suffix: str = "") -> Iterator[bytes]:
             yield bytes(pending[:CHUNK_BYTES])
             del pending[:CHUNK_BYTES]
     yield bytes(pending)
+
+
+def gzipped(contents: Iterable[tuple[Log, Iterator[bytes]]]) -> Iterator[tuple[Log, Iterator[bytes]]]:
+    """Each log as a gzip file. Each chunk is a member of its own, so that even one long log keeps every core busy."""
+    import gzip
+
+    def member(piece: tuple[Log, bytes]) -> tuple[Log, bytes]:
+        log, chunk = piece
+        time = int(log.time.timestamp())
+        return log, gzip.compress(chunk, 6, mtime=time if 0 <= time < 1 << 32 else 0)
+
+    pieces = ((log, chunk) for log, chunks in contents for chunk in chunks)
+    for log, members in groupby(ahead(member, pieces, lambda piece: len(piece[1])), itemgetter(0)):
+        yield log, map(itemgetter(1), members)
 
 
 def _decompress(file: BinaryIO, suffix: str) -> Iterator[bytes]:

@@ -22,7 +22,8 @@ _NO_USE_GOING_ON = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 class Folder:
-    def __init__(self, path: StrPath, force: bool, on_error: OnError) -> None:
+    def __init__(self, path: StrPath, force: bool, on_error: OnError, suffix: str = "") -> None:
+        self._suffix = suffix
         self._path = Path(path)
         self._force = force
         self._on_error = on_error
@@ -47,18 +48,18 @@ class Folder:
         except KilnError as error:
             self._on_error(type(error)(f"{log.name!r}: {error}"))
             return False
-        *parts, leaf = log.name.split("/")
+        *parts, leaf = (name := log.name + self._suffix).split("/")
         try:
             folder = self._enter(parts)
             if self._force or not os.access(leaf, os.F_OK, dir_fd=folder, follow_symlinks=False):
                 self._write_file(folder, leaf, chunks, log.time.timestamp())
                 return True
-            failure: KilnError = taken(self._path / log.name)
+            failure: KilnError = taken(self._path / name)
         except OSError as error:
             if error.errno in _NO_USE_GOING_ON:
                 raise
             reason = "a link or a file is in the way" if error.errno in (errno.ENOTDIR, errno.ELOOP) else error.strerror
-            failure = InvalidError(f"cannot write {self._path / log.name}: {reason}")
+            failure = InvalidError(f"cannot write {self._path / name}: {reason}")
         self._on_error(failure)
         return False
 

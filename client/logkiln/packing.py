@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from logkiln.inputs import Inputs, Paths
+from logkiln.inputs import Inputs, Paths, telling
+from logkiln.labelling import Labelling
 from logkiln.outputs import Output, StrPath, new_file
 from logkiln.redaction import Redaction
 from logkiln.times import When
@@ -19,6 +20,8 @@ def pack(
     name: str | None = None,
     labels: Mapping[str, str] | None = None,
     time: When | None = None,
+    manifest: StrPath | None = None,
+    label_pattern: str | None = None,
     force: bool = False,
     exclude: Iterable[StrPath] = (),
     on_error: OnError = stop,
@@ -28,10 +31,11 @@ def pack(
     from logkiln.preparing import Preparer
 
     redaction = Redaction.of(redact)
-    inputs = Inputs(redaction, on_error, on_progress)
-    sources = inputs.find(paths, name, labels, time, [output, *exclude])
+    inputs = Inputs(redaction, telling(on_error), on_progress)
+    with Labelling(labels, time, manifest, label_pattern) as labelling:
+        sources = list(inputs.find(paths, name, labelling, [output, *exclude]))
     logs = size = 0
-    with new_file(output, force) as file, Preparer(sources, labels or {}, redaction.redactor) as preparer:
+    with new_file(output, force) as file, Preparer(sources, redaction.redactor) as preparer:
         from logkiln_core.archive import ArchiveWriter  # loads Numba, while the first logs are being redacted
 
         with ArchiveWriter(file.write, Level(level)) as archive:

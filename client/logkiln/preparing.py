@@ -8,7 +8,7 @@ import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain, cycle
 from time import time as now
@@ -40,14 +40,14 @@ _Event = pb.Log | bytes | _End | KilnError
 class Preparer:
     """Call `prepare` for each of the sources, in order, and read its text to the end."""
 
-    def __init__(self, sources: list[Source], labels: Mapping[str, str], redactor: Redactor) -> None:
+    def __init__(self, sources: list[Source], redactor: Redactor) -> None:
         self._sources = sources
-        self._job = dict(labels), redactor
+        self._redactor = redactor
         self._events: dict[str, Iterator[_Event]] = {}
         self._running = ExitStack()
 
     def __enter__(self) -> Self:
-        is_redacted = self._job[1].profile is not Profile.NONE
+        is_redacted = self._redactor.profile is not Profile.NONE
         files = [source for source in self._sources if _is_file(source) and (is_redacted or _is_compressed(source))]
         if sum(map(_weight, files)) >= _WORTH_PROCESSES and sys.executable:
             turns = list(_turns(files))
@@ -61,7 +61,7 @@ class Preparer:
 
     def prepare(self, source: Source) -> tuple[pb.Log, Iterator[bytes]]:
         if (events := self._events.get(source.name)) is None:
-            return _prepare(source, *self._job)
+            return _prepare(source, self._redactor)
         log = next(events)
         if isinstance(log, KilnError):
             raise log
@@ -80,14 +80,14 @@ class Preparer:
         self._running.enter_context(process)
         self._running.callback(process.kill)
         assert process.stdin and process.stdout
-        pickle.dump((turns, *self._job), process.stdin)
+        pickle.dump((turns, self._redactor), process.stdin)
         process.stdin.close()
         return _received(process.stdout)
 
 
 def _is_file(source: Source) -> bool:
     """Whether another process would find the same input at its path."""
-    return isinstance(source.file, str) and source.file_size > 0 and not source.file.startswith(("/dev/", "/proc/"))
+    return source.is_regular and source.file_size > 0
 
 
 def _is_compressed(source: Source) -> bool:
@@ -107,8 +107,8 @@ def _turns(sources: list[Source]) -> Iterator[list[Source]]:
             start, weight = end, 0
 
 
-def _prepare(source: Source, labels: Mapping[str, str], redactor: Redactor) -> tuple[pb.Log, Iterator[bytes]]:
-    log = pb.Log(name=source.name, labels=labels, time=int(now()) if source.time is None else source.time)
+def _prepare(source: Source, redactor: Redactor) -> tuple[pb.Log, Iterator[bytes]]:
+    log = pb.Log(name=source.name, labels=source.labels, time=int(now()) if source.time is None else source.time)
     return log, redacted(log, source.chunks(), redactor)
 
 
@@ -133,9 +133,9 @@ def _text(source: Source, events: Iterator[_Event]) -> Iterator[bytes]:
 # The rest runs in the processes.
 
 
-def _events(source: Source, labels: Mapping[str, str], redactor: Redactor) -> Iterator[_Event]:
+def _events(source: Source, redactor: Redactor) -> Iterator[_Event]:
     try:
-        log, text = _prepare(source, labels, redactor)
+        log, text = _prepare(source, redactor)
         yield log
         yield from text
         yield _End(source.bytes_read)
@@ -159,6 +159,6 @@ def _send(events: Iterable[_Event], pipe: IO[bytes]) -> None:
 
 def work() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # if the caller has gone, go quietly
-    turns, labels, redactor = pickle.load(sys.stdin.buffer)
+    turns, redactor = pickle.load(sys.stdin.buffer)
     for turn in turns:
-        _send(chain.from_iterable(_events(source, labels, redactor) for source in turn), sys.stdout.buffer)
+        _send(chain.from_iterable(_events(source, redactor) for source in turn), sys.stdout.buffer)

@@ -5,13 +5,17 @@ from functools import partial
 from itertools import chain, groupby, islice, repeat
 from typing import Any, Literal, Protocol, Self, Unpack
 
+from logkiln.compression import gzipped
 from logkiln.explanations import Change, Why
 from logkiln.filters import Filters, listed, to_message
 from logkiln.folder import Folder
+from logkiln.inputs import Paths
 from logkiln.outputs import Output, StrPath, new_file
 from logkiln.parameters import Column, Row, condition
+from logkiln.redaction import Redaction
 from logkiln.times import When, to_seconds
 from logkiln.values import Hit, Hits, Log, OnError, OnProgress, Record, Stats, Summary, Template, Verification, stop
+from logkiln.verifying import Check, OnProblem, Proof, by_text, prove
 from logkiln_core.errors import DamagedError, InvalidError
 from logkiln_core.profiles import Level, Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -187,29 +191,47 @@ class Reader:
             advance(size)
         return Verification(logs, size, damaged)
 
+    def verify_against(
+        self,
+        originals: Paths,
+        *,
+        name: str | None = None,
+        secrets: Iterable[str | bytes] = (),
+        exclude: Iterable[StrPath] = (),
+        on_problem: OnProblem | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Proof:
+        """Check that each original, or each whose name matches the glob, is stored whole and decodes.
+
+        Give the paths and the `secrets` as they were given when the logs were stored.
+        """
+        masking = Redaction(Profile.NONE, secrets)
+        return prove(self._check_of_originals(masking), originals, name, masking, exclude, on_problem, on_progress)
+
     def unpack(
         self,
         folder: StrPath,
         *,
+        gzip: bool = False,
         force: bool = False,
         on_error: OnError = stop,
         on_progress: OnProgress | None = None,
         **filters: Unpack[Filters],
     ) -> Summary:
-        """Write logs as files below `folder`, with their times. Only `force` replaces a file."""
+        """Write logs as files below `folder`, with their times; with `gzip`, as NAME.gz. Only `force` replaces one."""
         advance = self._tracker(on_progress, filters)
         logs, size, last = 0, 0, ""
 
         def write(contents: Iterable[tuple[Log, Iterator[bytes]]]) -> None:
             nonlocal logs, size, last
-            for log, chunks in contents:
+            for log, chunks in gzipped(contents) if gzip else contents:
                 if target.write(log, chunks):
                     logs, size = logs + 1, size + log.size
                     advance(size)
                 last = log.name
 
         list(self.ls(limit=1, **filters))  # a query that fails must leave no folder behind
-        with Folder(folder, force, on_error) as target:
+        with Folder(folder, force, on_error, ".gz" if gzip else "") as target:
             try:
                 write(self.contents(**filters))
             except DamagedError:  # save the rest, one by one
@@ -248,6 +270,9 @@ class Reader:
         """Write what `share` gives to a new archive."""
         responses = self._query("Share", pb.ShareRequest(filters=to_message(filters), archive=True))
         return self._save(responses, output, force, self._tracker(on_progress, filters))
+
+    def _check_of_originals(self, masking: Redaction) -> Check:
+        return by_text(self)
 
     def _save(self, responses: Iterable[Any], output: Output, force: bool, advance: Callable[[int], object]) -> Summary:
         logs = size = 0

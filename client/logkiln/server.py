@@ -1,9 +1,11 @@
 """Reading from a server, and storing logs on it."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
-from logkiln.inputs import Inputs, Paths
+from logkiln.inputs import Inputs, Paths, telling
+from logkiln.labelling import Labelling
 from logkiln.live import LiveLogs
 from logkiln.outputs import StrPath
 from logkiln.reader import Reader
@@ -12,7 +14,7 @@ from logkiln.times import When
 from logkiln.tokens import Tokens
 from logkiln.upkeep import Upkeep
 from logkiln.values import OnError, OnProgress, Summary, stop
-from logkiln_core.errors import KilnError
+from logkiln.verifying import Check, by_identity
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
@@ -47,35 +49,29 @@ class Server(Reader, LiveLogs, Upkeep, Tokens):
         name: str | None = None,
         labels: Mapping[str, str] | None = None,
         time: When | None = None,
+        manifest: StrPath | None = None,
+        label_pattern: str | None = None,
         redact: Profile | str | None = None,
         secrets: Iterable[str | bytes] = (),
         replace: bool = False,
+        wait: float | None = None,
         exclude: Iterable[StrPath] = (),
         on_error: OnError = stop,
         on_progress: OnProgress | None = None,
     ) -> Summary:
-        """Store files, folders or a binary stream. `secrets` are masked here, so that they never travel."""
-        from logkiln.uploading import Upload, push
+        """Store files, folders or a binary stream. `secrets` are masked here, so that they never travel.
+
+        What is stored already is not sent again. If the server is away, it is tried for `wait` seconds.
+        """
+        from logkiln.importing import Import
 
         masking = Redaction(Profile.NONE, secrets)
-        inputs = Inputs(masking, on_error, on_progress)
-        sources = {}
-        for source in inputs.find(paths, name, labels, time, exclude):
-            with inputs.reporting(source):
-                masking.check_metadata(source.name, {})
-                sources[source.name] = source
-        uploads = (
-            Upload(source.name, masking.apply(inputs.read(source)), dict(labels or {}), source.time, replace)
-            for source in sources.values()
-        )
-        logs = size = unchanged = 0
-        for upload, outcome in push(self._remote, uploads, Profile(redact) if redact else None):
-            source = sources[upload.name]
-            if isinstance(outcome, KilnError):
-                inputs.report(source.place, outcome)
-            elif outcome:
-                logs += 1
-                size += source.bytes_read
-            else:
-                unchanged += 1
-        return Summary(logs, size, unchanged=unchanged)
+        inputs = Inputs(masking, telling(on_error), on_progress)
+        with Labelling(labels, time, manifest, label_pattern) as labelling:
+            sources = inputs.find(paths, name, labelling, exclude)
+            return Import(self._remote, inputs, masking, Profile(redact) if redact else None, replace).run(
+                sources, wait
+            )
+
+    def _check_of_originals(self, masking: Redaction) -> Check:
+        return partial(by_identity, self, self._remote, masking)

@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from logkiln.remote import STATUS_NAMES, Remote, RpcError
-from logkiln_core.errors import KilnError, UnavailableError, error_for
+from logkiln_core.errors import KilnError, LimitError, UnavailableError, error_for
 from logkiln_core.limits import CHUNK_BYTES
 from logkiln_core.names import check_labels, check_name
 from logkiln_core.profiles import Profile
@@ -25,6 +25,8 @@ class Upload(NamedTuple):
     labels: Mapping[str, str] = MappingProxyType({})
     time: int | None = None
     replace: bool = False
+    least_size: int = 0  # if it is known, a log that is too long is refused before it is sent
+    sha256: bytes | None = None  # if it is known
 
 
 def push(
@@ -63,7 +65,7 @@ class _Push:
         rank = pb.Profile.ValueType(profile.rank if profile else 0)
         self._outbox.put(pb.PushStep(start=pb.PushStep.Start(profile=rank)))
         try:
-            next(self._call, None)
+            self._max_log_bytes = next(self._call, pb.PushResponse()).accepted.max_log_bytes
         except RpcError as failure:
             raise self._explain(failure) from None
         self._receiver.start()
@@ -72,7 +74,7 @@ class _Push:
         """Returns False if the call has ended."""
         is_open, failure = True, None
         try:
-            is_open = all(map(self._outbox.put, _steps(upload)))
+            is_open = all(map(self._outbox.put, _steps(upload, self._max_log_bytes)))
         except KilnError as error:
             failure = error
         self._unanswered.append((upload, failure))
@@ -147,7 +149,7 @@ class _Outbox:
             return steps
 
 
-def _steps(upload: Upload) -> Iterator[pb.PushStep]:
+def _steps(upload: Upload, max_bytes: int) -> Iterator[pb.PushStep]:
     """If this raises KilnError, the server gives no receipt for the upload."""
     check_name(upload.name)
     check_labels(upload.labels)
@@ -157,10 +159,13 @@ def _steps(upload: Upload) -> Iterator[pb.PushStep]:
     try:
         for chunk in upload.chunks:
             size += len(chunk)
-            digest.update(chunk)
+            if max(size, upload.least_size) > max_bytes > 0:
+                raise LimitError(f"a log can be at most {max_bytes:,} bytes")
+            if upload.sha256 is None:
+                digest.update(chunk)
             for start in range(0, len(chunk), CHUNK_BYTES):
                 yield pb.PushStep(chunk=chunk[start : start + CHUNK_BYTES])
     except KilnError:
         yield pb.PushStep(abandon=pb.PushStep.Abandon())
         raise
-    yield pb.PushStep(end=pb.PushStep.End(size=size, sha256=digest.digest()))
+    yield pb.PushStep(end=pb.PushStep.End(size=size, sha256=upload.sha256 or digest.digest()))

@@ -91,9 +91,19 @@ class NewLogs:
     name: Annotated[str | None, value("--name", metavar="NAME", help="The name of the one log given.")] = None
     label: Annotated[list[str] | None, value("--label", metavar="K=V", help="Label the logs; repeatable.")] = None
     time: Annotated[str | None, value("--time", metavar="TIME", help="The logs' time; by default each file's.")] = None
+    manifest: Annotated[
+        Path | None, value("--manifest", metavar="FILE", help="CSV or JSON lines: each log's name, labels and time.")
+    ] = None
+    label_pattern: Annotated[
+        str | None,
+        value("--label-pattern", metavar="REGEX", help="Label each log with the named groups found in its path."),
+    ] = None
 
     def keywords(self) -> dict[str, Any]:
         return {"name": self.name, "labels": _parse_labels(self.label), "time": self.time}
+
+    def lookups(self) -> dict[str, Any]:
+        return {"manifest": self.manifest, "label_pattern": self.label_pattern}
 
 
 @dataclass

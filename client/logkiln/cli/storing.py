@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 import logkiln
 from logkiln import Level, Summary
+from logkiln.cli import live
 from logkiln.cli.command import Failures
 from logkiln.cli.display import counted, progress_bar, size
 from logkiln.cli.options import (
@@ -18,6 +21,7 @@ from logkiln.cli.options import (
     RedactMore,
     Selection,
     flag,
+    parse_number,
     value,
 )
 from logkiln.cli.terminal import on_terminal, out, say
@@ -52,6 +56,7 @@ def pack(
             on_error=failures,
             on_progress=advance,
             **logs.keywords(),
+            **logs.lookups(),
         )
     return _conclude(f"Packed {_shrunk(done, output)}", done, failures)
 
@@ -60,6 +65,7 @@ def unpack(
     selection: Selection,
     output: Annotated[Path, value("--output", "-o", metavar="DIR", help="The folder to write to.")],
     names: Names = None,
+    gzip: Annotated[bool, flag("--gzip", help="Compress each file, as NAME.gz.")] = False,
     force: Force = False,
 ) -> int:
     """Write logs as files, with their times.
@@ -67,11 +73,12 @@ def unpack(
     \b
     Examples:
       logkiln unpack -a logs.kiln -o restored/
-      logkiln unpack --name 'nightly/*' --since 7d -o last-week/
+      logkiln unpack --name 'nightly/*' --since 7d -o last-week/ --gzip
     """
     failures = Failures()
     with selection.open() as reader, progress_bar("Unpacking") as advance:
-        done = reader.unpack(output, force=force, on_error=failures, on_progress=advance, **selection.filters(names))
+        filters = selection.filters(names)
+        done = reader.unpack(output, gzip=gzip, force=force, on_error=failures, on_progress=advance, **filters)
     return _conclude(f"Unpacked {_amount(done)} to {output}", done, failures)
 
 
@@ -81,28 +88,38 @@ def push(
     server: Address = None,
     redact: RedactMore = None,
     replace: Annotated[bool, flag("--replace", help="Allow other content under a name that is taken.")] = False,
+    wait: Annotated[
+        int | None,
+        typer.Option("--wait", metavar="SECONDS", parser=parse_number, help="How long to try a server that is away."),
+    ] = None,
 ) -> int:
     """Store logs on a server, which redacts them.
 
-    A PATH is as for pack. Known secrets are masked here, and never travel. Pushing the same log again stores nothing.
+    A PATH is as for pack. Known secrets are masked here, and never travel. What is stored already is not sent
+    again, so the same command resumes an interrupted push.
 
     \b
     Examples:
       logkiln push logs/ --label branch=main
+      logkiln push backlog/ --manifest builds.csv
       make 2>&1 | logkiln push - --name nightly/412.log --secret-env DEPLOY_TOKEN
     """
     failures = Failures()
-    with logkiln.connect(server) as store, progress_bar("Pushing") as advance:
-        done = store.push(
-            logs.paths,
-            redact=redact,
-            secrets=known.values(),
-            replace=replace,
-            exclude=known.files(),
-            on_error=failures,
-            on_progress=advance,
-            **logs.keywords(),
-        )
+    with logkiln.connect(server) as store:
+        options = {"redact": redact, "secrets": known.values(), "replace": replace, **logs.keywords()}
+        if logs.paths == ["-"] and not any(logs.lookups().values()):
+            done = live.push_stdin(store, **options)
+        else:
+            with progress_bar("Pushing") as advance:
+                done = store.push(
+                    logs.paths,
+                    wait=wait,
+                    exclude=known.files(),
+                    on_error=failures,
+                    on_progress=advance,
+                    **options,
+                    **logs.lookups(),
+                )
     unchanged = f"; {done.unchanged:,} unchanged" if done.unchanged else ""
     return _conclude(f"Pushed {_amount(done)} to {store.address}{unchanged}", done, failures)
 

@@ -319,7 +319,7 @@ class PushStep(_message.Message):
         time: _builtins.int
         """Arrival time when absent."""
         replace: _builtins.bool
-        """Allow other content under a name that is taken."""
+        """Allow other content under a name that is taken. Needs an admin token. A live log is never replaced."""
         @_builtins.property
         def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
         def __init__(
@@ -417,16 +417,20 @@ class PushResponse(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
         PROFILE_FIELD_NUMBER: _builtins.int
+        MAX_LOG_BYTES_FIELD_NUMBER: _builtins.int
         profile: Global___Profile.ValueType
         """The profile that the logs of this call get."""
+        max_log_bytes: _builtins.int
+        """A longer log ends the call with RESOURCE_EXHAUSTED, as soon as it passes this."""
         def __init__(
             self,
             *,
             profile: Global___Profile.ValueType = ...,
+            max_log_bytes: _builtins.int = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["profile", b"profile"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["max_log_bytes", b"max_log_bytes", "profile", b"profile"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -502,6 +506,159 @@ class Receipt(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Receipt: _TypeAlias = Receipt  # noqa: Y015
+
+@_typing.final
+class CompareRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Candidate(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: _builtins.int
+        SHA256_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        sha256: _builtins.bytes
+        """As in `PushStep.End`. Leave it empty to ask only whether the name is taken."""
+        def __init__(
+            self,
+            *,
+            name: _builtins.str = ...,
+            sha256: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "sha256", b"sha256"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    LOGS_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
+    profile: Global___Profile.ValueType
+    """As in `PushStep.Start`."""
+    @_builtins.property
+    def logs(self) -> _containers.RepeatedCompositeFieldContainer[Global___CompareRequest.Candidate]:
+        """At most 5,000."""
+
+    def __init__(
+        self,
+        *,
+        logs: _abc.Iterable[Global___CompareRequest.Candidate] | None = ...,
+        profile: Global___Profile.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["logs", b"logs", "profile", b"profile"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CompareRequest: _TypeAlias = CompareRequest  # noqa: Y015
+
+@_typing.final
+class CompareResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def logs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Comparison]: ...
+    def __init__(
+        self,
+        *,
+        logs: _abc.Iterable[Global___Comparison] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["logs", b"logs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CompareResponse: _TypeAlias = CompareResponse  # noqa: Y015
+
+@_typing.final
+class Comparison(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Verdict:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _VerdictEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[Comparison._Verdict.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        VERDICT_UNSPECIFIED: Comparison._Verdict.ValueType  # 0
+        VERDICT_ABSENT: Comparison._Verdict.ValueType  # 1
+        """No log has this name."""
+        VERDICT_TAKEN: Comparison._Verdict.ValueType  # 2
+        """A log has this name, and no digest was given."""
+        VERDICT_SAME: Comparison._Verdict.ValueType  # 3
+        """This content is stored whole, so Push would answer UNCHANGED."""
+        VERDICT_LESS_REDACTED: Comparison._Verdict.ValueType  # 4
+        """This content is stored whole, but with a weaker profile, so Push would refuse it."""
+        VERDICT_DIFFERENT: Comparison._Verdict.ValueType  # 5
+        """The name holds other content, or a log that is live or incomplete, so Push would refuse it."""
+
+    class Verdict(_Verdict, metaclass=_VerdictEnumTypeWrapper): ...
+    VERDICT_UNSPECIFIED: Comparison.Verdict.ValueType  # 0
+    VERDICT_ABSENT: Comparison.Verdict.ValueType  # 1
+    """No log has this name."""
+    VERDICT_TAKEN: Comparison.Verdict.ValueType  # 2
+    """A log has this name, and no digest was given."""
+    VERDICT_SAME: Comparison.Verdict.ValueType  # 3
+    """This content is stored whole, so Push would answer UNCHANGED."""
+    VERDICT_LESS_REDACTED: Comparison.Verdict.ValueType  # 4
+    """This content is stored whole, but with a weaker profile, so Push would refuse it."""
+    VERDICT_DIFFERENT: Comparison.Verdict.ValueType  # 5
+    """The name holds other content, or a log that is live or incomplete, so Push would refuse it."""
+
+    @_typing.final
+    class RedactionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    VERDICT_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    LOG_FIELD_NUMBER: _builtins.int
+    REDACTIONS_FIELD_NUMBER: _builtins.int
+    verdict: Global___Comparison.Verdict.ValueType
+    reason: _builtins.str
+    """The sentence with which Push would refuse it."""
+    @_builtins.property
+    def log(self) -> Global___Log:
+        """Only for an admin token, and where the content is stored whole: the log, and how many values of each kind were
+        removed from it.
+        """
+
+    @_builtins.property
+    def redactions(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        verdict: Global___Comparison.Verdict.ValueType = ...,
+        reason: _builtins.str = ...,
+        log: Global___Log | None = ...,
+        redactions: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["log", b"log"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["log", b"log", "reason", b"reason", "redactions", b"redactions", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Comparison: _TypeAlias = Comparison  # noqa: Y015
 
 @_typing.final
 class ListRequest(_message.Message):
@@ -1574,12 +1731,33 @@ class StatsResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class RedactionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     LOGS_FIELD_NUMBER: _builtins.int
     RECORDS_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     STORED_SIZE_FIELD_NUMBER: _builtins.int
     SEGMENTS_FIELD_NUMBER: _builtins.int
     PARTS_FIELD_NUMBER: _builtins.int
+    REDACTIONS_FIELD_NUMBER: _builtins.int
     logs: _builtins.int
     records: _builtins.int
     size: _builtins.int
@@ -1591,6 +1769,10 @@ class StatsResponse(_message.Message):
     def parts(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """`stored_size` by what it holds, such as "templates" or "index"."""
 
+    @_builtins.property
+    def redactions(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """From a server only: how many values of each kind were removed from the logs."""
+
     def __init__(
         self,
         *,
@@ -1600,10 +1782,11 @@ class StatsResponse(_message.Message):
         stored_size: _builtins.int = ...,
         segments: _builtins.int = ...,
         parts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        redactions: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["logs", b"logs", "parts", b"parts", "records", b"records", "segments", b"segments", "size", b"size", "stored_size", b"stored_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["logs", b"logs", "parts", b"parts", "records", b"records", "redactions", b"redactions", "segments", b"segments", "size", b"size", "stored_size", b"stored_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

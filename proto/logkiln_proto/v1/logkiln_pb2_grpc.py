@@ -39,6 +39,11 @@ class LogKilnStub:
                 request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.PushRequest.SerializeToString,
                 response_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.PushResponse.FromString,
                 _registered_method=True)
+        self.Compare = channel.unary_stream(
+                '/logkiln.v1.LogKiln/Compare',
+                request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.CompareRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.CompareResponse.FromString,
+                _registered_method=True)
         self.List = channel.unary_stream(
                 '/logkiln.v1.LogKiln/List',
                 request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ListRequest.SerializeToString,
@@ -109,6 +114,15 @@ class LogKilnServicer:
         number of `chunk`s and `end`. It need not wait between logs. The server answers each log with one receipt, in
         order, and sends a STORED receipt only once the log is on disk. A log whose `end` never arrives leaves
         nothing behind.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Compare(self, request, context):
+        """Says what Push would make of some logs, without their content and without storing anything. To resume an import,
+        ask with names alone, hash only the logs whose names are TAKEN, and ask again. The verdicts come in the order of
+        the request, over one or more messages.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -207,6 +221,11 @@ def add_LogKilnServicer_to_server(servicer, server):
                     request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.PushRequest.FromString,
                     response_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.PushResponse.SerializeToString,
             ),
+            'Compare': grpc.unary_stream_rpc_method_handler(
+                    servicer.Compare,
+                    request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.CompareRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.CompareResponse.SerializeToString,
+            ),
             'List': grpc.unary_stream_rpc_method_handler(
                     servicer.List,
                     request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ListRequest.FromString,
@@ -295,6 +314,33 @@ class LogKiln:
             '/logkiln.v1.LogKiln/Push',
             logkiln__proto_dot_v1_dot_logkiln__pb2.PushRequest.SerializeToString,
             logkiln__proto_dot_v1_dot_logkiln__pb2.PushResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Compare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.LogKiln/Compare',
+            logkiln__proto_dot_v1_dot_logkiln__pb2.CompareRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_logkiln__pb2.CompareResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -57,6 +57,11 @@ class LogKilnStub:
     order, and sends a STORED receipt only once the log is on disk. A log whose `end` never arrives leaves
     nothing behind.
     """
+    Compare: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.CompareRequest, _logkiln_pb2.CompareResponse]
+    """Says what Push would make of some logs, without their content and without storing anything. To resume an import,
+    ask with names alone, hash only the logs whose names are TAKEN, and ask again. The verdicts come in the order of
+    the request, over one or more messages.
+    """
     List: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.ListRequest, _logkiln_pb2.ListResponse]
     """Lists logs in name order."""
     Cat: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.CatRequest, _logkiln_pb2.CatResponse]
@@ -92,6 +97,11 @@ class LogKilnAsyncStub(LogKilnStub):
     number of `chunk`s and `end`. It need not wait between logs. The server answers each log with one receipt, in
     order, and sends a STORED receipt only once the log is on disk. A log whose `end` never arrives leaves
     nothing behind.
+    """
+    Compare: _aio.UnaryStreamMultiCallable[_logkiln_pb2.CompareRequest, _logkiln_pb2.CompareResponse]  # type: ignore[assignment]
+    """Says what Push would make of some logs, without their content and without storing anything. To resume an import,
+    ask with names alone, hash only the logs whose names are TAKEN, and ask again. The verdicts come in the order of
+    the request, over one or more messages.
     """
     List: _aio.UnaryStreamMultiCallable[_logkiln_pb2.ListRequest, _logkiln_pb2.ListResponse]  # type: ignore[assignment]
     """Lists logs in name order."""
@@ -131,6 +141,17 @@ class LogKilnServicer(metaclass=_abc_1.ABCMeta):
         number of `chunk`s and `end`. It need not wait between logs. The server answers each log with one receipt, in
         order, and sends a STORED receipt only once the log is on disk. A log whose `end` never arrives leaves
         nothing behind.
+        """
+
+    @_abc_1.abstractmethod
+    def Compare(
+        self,
+        request: _logkiln_pb2.CompareRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_logkiln_pb2.CompareResponse], _abc.AsyncIterator[_logkiln_pb2.CompareResponse]]:
+        """Says what Push would make of some logs, without their content and without storing anything. To resume an import,
+        ask with names alone, hash only the logs whose names are TAKEN, and ask again. The verdicts come in the order of
+        the request, over one or more messages.
         """
 
     @_abc_1.abstractmethod

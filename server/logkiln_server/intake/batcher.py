@@ -104,7 +104,12 @@ class Batcher:
         outcomes |= await asyncio.to_thread(self._store.catalog.turned_down, [arrival for arrival, _ in batch])
         if wanted := [(arrival, content) for arrival, content in batch if arrival.log.name not in outcomes]:
             wanted.sort(key=lambda upload: upload[0].log.name)  # related logs compress better side by side
-            written, refused = await worker.pack([Job(arrival.log, content) for arrival, content in wanted])
+            jobs = [Job(arrival.log, content) for arrival, content in wanted]
+            written, refused, redactions = await worker.pack(jobs)
             outcomes |= refused
-            arrivals = [arrival for arrival, _ in wanted if arrival.log.name not in refused]
+            arrivals = [
+                arrival._replace(redactions=redactions[arrival.log.name])
+                for arrival, _ in wanted
+                if arrival.log.name not in refused
+            ]
             outcomes |= await asyncio.to_thread(self._store.publish, arrivals, written)

@@ -6,15 +6,19 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 import grpc
 
-from logkiln_core.errors import DeniedError, InvalidError, KilnError
+from logkiln_core.errors import DeniedError, InvalidError, KilnError, LimitError
 from logkiln_core.names import check_labels, check_name
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
+from logkiln_server.calls import Scope, caller
 from logkiln_server.failures import explain
 from logkiln_server.intake.batcher import Batcher
 from logkiln_server.intake.spool import Spool
 from logkiln_server.store.arrival import Arrival, Outcome
+
+# Above any build's log, and small enough that a runaway one cannot fill the spool's disk.
+LOG_BYTES = 4 << 30
 
 Steps = AsyncIterator[pb.PushStep]
 Send = Callable[[pb.PushResponse], Awaitable[None]]
@@ -24,8 +28,10 @@ Answers = asyncio.Queue[tuple[int, asyncio.Future[Outcome] | KilnError] | KilnEr
 
 async def push(batcher: Batcher, least: Profile, requests: AsyncIterator[pb.PushRequest], send: Send) -> None:
     steps = (step async for request in requests for step in request.steps)
-    profile = _settle(await anext(steps, pb.PushStep()), least)
-    await send(pb.PushResponse(accepted=pb.PushResponse.Accepted(profile=profile)))
+    if not (first := await anext(steps, pb.PushStep())).HasField("start"):
+        raise InvalidError("a push must open with `start`")
+    profile = settle(first.start.profile, least)
+    await send(pb.PushResponse(accepted=pb.PushResponse.Accepted(profile=profile, max_log_bytes=LOG_BYTES)))
     answers: Answers = asyncio.Queue(limits.UNREAD_RECEIPTS)
     receiving = asyncio.create_task(_receive_all(batcher, profile, steps, answers))
     try:
@@ -55,10 +61,8 @@ async def _send_receipts(answers: Answers, send: Send) -> None:
         raise answer
 
 
-def _settle(first: pb.PushStep, least: Profile) -> pb.Profile.ValueType:
-    if not first.HasField("start"):
-        raise InvalidError("a push must open with `start`")
-    rank = first.start.profile or least.rank
+def settle(asked: int, least: Profile) -> pb.Profile.ValueType:
+    rank = asked or least.rank
     if rank not in pb.Profile.values():
         raise InvalidError("this server does not know that redaction profile")
     if rank < least.rank:
@@ -92,6 +96,8 @@ async def _receive(
         while (step := await anext(steps, None)) and step.HasField("chunk"):
             if not refusal:
                 digest.update(chunk := step.chunk)
+                if content.size + len(chunk) > LOG_BYTES:  # ends the call, or the client would send all the rest
+                    raise LimitError(f"a log can be at most {LOG_BYTES:,} bytes")
                 try:
                     await content.append(chunk)
                 except OSError as failure:
@@ -105,7 +111,7 @@ async def _receive(
             return refusal
         if (step.end.size, step.end.sha256) != (content.size, digest.digest()):
             return InvalidError("the log's length or SHA-256 differs from what its `end` states")
-        submitted = await batcher.submit(Arrival.of(begin, profile, digest.digest()), content)
+        submitted = await batcher.submit(Arrival.of(begin, profile, digest.digest(), content.size), content)
         return submitted
     finally:
         if not submitted:
@@ -113,6 +119,8 @@ async def _receive(
 
 
 def _refusal(begin: pb.PushStep.Begin) -> KilnError | None:
+    if begin.replace and caller.get() is not Scope.ADMIN:
+        return DeniedError("replacing a log needs an admin token")
     try:
         check_name(begin.name)
         check_labels(begin.labels)

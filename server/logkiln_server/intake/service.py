@@ -1,13 +1,28 @@
 """The calls by which finished logs come in."""
 
+import asyncio
 from functools import partial
 
+from logkiln_core.errors import LimitError
 from logkiln_core.profiles import Profile
-from logkiln_server.calls import Behaviour
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
+from logkiln_server.calls import Behaviour, Scope, Send, caller
 from logkiln_server.intake.batcher import Batcher
-from logkiln_server.intake.push import push
+from logkiln_server.intake.push import push, settle
 from logkiln_server.store.store import Store
 
 
 def behaviours(store: Store, batcher: Batcher, least: Profile) -> dict[str, Behaviour]:
-    return {"Push": partial(push, batcher, least)}
+    return {"Push": partial(push, batcher, least), "Compare": partial(_compare, store, least)}
+
+
+async def _compare(store: Store, least: Profile, request: pb.CompareRequest, send: Send) -> None:
+    if len(request.logs) > limits.BATCH_LOGS:
+        raise LimitError(f"at most {limits.BATCH_LOGS:,} logs can be compared in one call")
+    profile, detailed = settle(request.profile, least), caller.get() is Scope.ADMIN
+    for start in range(0, len(request.logs), limits.MESSAGE_RECEIPTS):
+        candidates = request.logs[start : start + limits.MESSAGE_RECEIPTS]
+        await send(
+            pb.CompareResponse(logs=await asyncio.to_thread(store.catalog.compare, candidates, profile, detailed))
+        )

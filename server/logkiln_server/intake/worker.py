@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
@@ -29,8 +30,10 @@ class Job(NamedTuple):
     content: Spool
 
 
-# The segments, and by name why some logs are not in them.
-Packed = tuple[list[Written], dict[str, KilnError]]
+class Packed(NamedTuple):
+    written: list[Written]
+    refused: dict[str, KilnError]  # by name, why some logs are not in those segments
+    redactions: dict[str, Counter[str]]  # by name
 
 
 class Worker:
@@ -82,6 +85,7 @@ def _die_with_server() -> None:
 def _pack(blobs: Blobs, jobs: list[Job]) -> Packed:
     written: list[Written] = []
     refused: dict[str, KilnError] = {}
+    redactions = {job.log.name: Counter[str]() for job in jobs}
 
     def write(segment: packing.EncodedSegment) -> None:
         written.append(Written(blobs.put(data := archive.standalone(segment)), len(data), segment.index))
@@ -90,11 +94,13 @@ def _pack(blobs: Blobs, jobs: list[Job]) -> Packed:
         with packing.SegmentWriter(write, Level.FAST) as writer:
             for log, content in jobs:
                 try:
-                    writer.add(log, ingest.redacted(log, content.chunks(), _redactors[log.profile]))
+                    writer.add(
+                        log, ingest.redacted(log, content.chunks(), _redactors[log.profile], redactions[log.name])
+                    )
                 except KilnError as error:
                     refused[log.name] = error
     except Exception as failure:
         for segment in written:
             blobs.delete(segment.blob)
         raise explain(failure) from None
-    return written, refused
+    return Packed(written, refused, redactions)

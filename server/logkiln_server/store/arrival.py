@@ -1,6 +1,8 @@
 """What the store is handed when logs arrive."""
 
 import time
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple, Self
 
 from logkiln_core.errors import KilnError
@@ -17,11 +19,14 @@ class Arrival(NamedTuple):
     log: pb.Log
     digest: bytes  # of the unredacted content, so never stored as it is
     replace: bool
+    sent_size: int = 0
+    redactions: Mapping[str, int] = MappingProxyType({})  # values removed, by kind
 
     @classmethod
-    def of(cls, begin: pb.PushStep.Begin, profile: pb.Profile.ValueType, digest: bytes) -> Self:
+    def of(cls, begin: pb.PushStep.Begin, profile: pb.Profile.ValueType, digest: bytes, size: int = 0) -> Self:
         when = begin.time if begin.HasField("time") else int(time.time())
-        return cls(pb.Log(name=begin.name, labels=begin.labels, time=when, profile=profile), digest, begin.replace)
+        log = pb.Log(name=begin.name, labels=begin.labels, time=when, profile=profile)
+        return cls(log, digest, begin.replace, size)
 
 
 class Written(NamedTuple):

@@ -9,10 +9,19 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, insert, select
 
 from logkiln_core.errors import ExistsError, KilnError
+from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store.arrival import Arrival, Outcome, Written
 from logkiln_server.store.database import Database
 from logkiln_server.store.rows import Part, delete_logs, extent_rows, insert_segment, label_rows, retire_if_unused
 from logkiln_server.store.schema import extents, labels, logs, segments
+
+_UNFINISHED = {
+    pb.STATE_LIVE: "the name is taken by a log that is still being written; wait for its end, or use another name",
+    pb.STATE_INCOMPLETE: "the name is taken by an incomplete log; give --replace to overwrite it",
+}
+_OTHER_CONTENT = "the name is taken by other content; give --replace to overwrite it"
+_LESS_REDACTED = "this log is already stored with less redaction; give --replace to redact it anew"
+_Candidate = pb.CompareRequest.Candidate
 
 
 class Catalog:
@@ -23,7 +32,25 @@ class Catalog:
     def turned_down(self, arrivals: Sequence[Arrival]) -> dict[str, Outcome]:
         """By name, the outcomes of those that need not or may not be stored."""
         with self._database.reading() as connection:
-            return self._turned_down(arrivals, _holders(connection, arrivals))
+            return self._turned_down(arrivals, _holders(connection, [arrival.log.name for arrival in arrivals]))
+
+    def compare(self, candidates: Sequence[_Candidate], profile: int, detailed: bool) -> list[pb.Comparison]:
+        """What would become of each, if it arrived. Unless `detailed`, this tells no more than its arrival would."""
+        with self._database.reading() as connection:
+            holders = _holders(connection, [candidate.name for candidate in candidates])
+        comparisons = []
+        for candidate in candidates:
+            if (holder := holders.get(candidate.name)) is None:
+                found = pb.Comparison(verdict=pb.Comparison.VERDICT_ABSENT)
+            elif not candidate.sha256:
+                found = pb.Comparison(verdict=pb.Comparison.VERDICT_TAKEN)
+            else:
+                found = self._comparison(holder, candidate.sha256, profile)
+                if detailed and found.verdict != pb.Comparison.VERDICT_DIFFERENT:
+                    found.log.name, found.log.size, found.log.encoding = holder.name, holder.size, holder.encoding
+                    found.redactions.update(holder.redactions or {})
+            comparisons.append(found)
+        return comparisons
 
     def publish(self, arrivals: Sequence[Arrival], written: Sequence[Written]) -> dict[str, Outcome]:
         """Make logs visible, in place of those they replace. Names must be distinct."""
@@ -34,7 +61,7 @@ class Catalog:
                 for place, entry in enumerate(segment.contents.entries):
                     parts[entry.log.name].append(Part(number, place, entry))
 
-            holders = _holders(connection, arrivals)
+            holders = _holders(connection, [arrival.log.name for arrival in arrivals])
             outcomes = self._turned_down(arrivals, holders)
             for name in (arrival.log.name for arrival in arrivals):
                 outcomes.setdefault(name, _is_whole(parts[name]) or KilnError("the server failed to encode the log"))
@@ -65,36 +92,43 @@ class Catalog:
         with self._database.writing() as connection:
             connection.execute(delete(segments).where(segments.c.blob == blob))
 
-    def _identity(self, arrival: Arrival) -> bytes:
+    def identity(self, digest: bytes) -> bytes:
         """Keyed, since a plain hash of the unredacted log would let its holder test guesses of a masked password."""
-        return hmac.digest(self._identity_key, arrival.digest, "sha256")[:16]
+        return hmac.digest(self._identity_key, digest, "sha256")[:16]
 
     def _turned_down(self, arrivals: Sequence[Arrival], holders: dict[str, Row[Any]]) -> dict[str, Outcome]:
         """A replacement is stored even if its content is the same: the rules may be newer, or the blob damaged."""
-        return {
-            arrival.log.name: self._repeat(arrival, holders[arrival.log.name])
-            for arrival in arrivals
-            if arrival.log.name in holders and not arrival.replace
-        }
+        outcomes: dict[str, Outcome] = {}
+        for arrival in arrivals:
+            holder = holders.get(arrival.log.name)
+            if holder is not None and (holder.state == pb.STATE_LIVE or not arrival.replace):
+                reason = self._comparison(holder, arrival.digest, arrival.log.profile).reason
+                outcomes[arrival.log.name] = ExistsError(reason) if reason else False
+        return outcomes
 
-    def _repeat(self, arrival: Arrival, holder: Row[Any]) -> Outcome:
-        if holder.identity != self._identity(arrival):
-            return ExistsError("the name is taken by other content; give --replace to overwrite it")
-        if holder.profile < arrival.log.profile:
-            return ExistsError("this log is already stored with less redaction; give --replace to redact it anew")
-        return False
+    def _comparison(self, holder: Row[Any], digest: bytes, profile: int) -> pb.Comparison:
+        if holder.state in _UNFINISHED or not hmac.compare_digest(holder.identity, self.identity(digest)):
+            reason = _UNFINISHED.get(holder.state, _OTHER_CONTENT)
+            return pb.Comparison(verdict=pb.Comparison.VERDICT_DIFFERENT, reason=reason)
+        if holder.profile < profile:
+            return pb.Comparison(verdict=pb.Comparison.VERDICT_LESS_REDACTED, reason=_LESS_REDACTED)
+        return pb.Comparison(verdict=pb.Comparison.VERDICT_SAME)
 
     def _insert_logs(self, connection: Connection, arrivals: Sequence[Arrival], parts: dict[str, list[Part]]) -> None:
-        rows = [_log_row(parts[arrival.log.name]) | {"identity": self._identity(arrival)} for arrival in arrivals]
+        rows = [
+            _log_row(parts[log.name])
+            | {"identity": self.identity(digest), "sent_size": sent_size, "redactions": dict(redactions) or None}
+            for log, digest, _, sent_size, redactions in arrivals
+        ]
         inserted = connection.execute(insert(logs).returning(logs.c.id, logs.c.name), rows).all()
         connection.execute(insert(extents), [row for log, name in inserted for row in extent_rows(log, parts[name])])
         if pairs := label_rows([arrival.log for arrival in arrivals]):
             connection.execute(insert(labels), pairs)
 
 
-def _holders(connection: Connection, arrivals: Sequence[Arrival]) -> dict[str, Row[Any]]:
+def _holders(connection: Connection, names: Sequence[str]) -> dict[str, Row[Any]]:
     """The logs that have these names now."""
-    query = select(logs).where(logs.c.name.in_([arrival.log.name for arrival in arrivals]))
+    query = select(logs).where(logs.c.name.in_(names))
     return {row.name: row for row in connection.execute(query)}
 
 

@@ -1,6 +1,7 @@
 """Reads the logs that filters select, in name order. Each page is one statement, and holds its logs whole."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
@@ -16,7 +17,7 @@ from logkiln_server.store import schema
 from logkiln_server.store.database import Database
 
 _logs, _labels, _extents = schema.logs.c, schema.labels.c, schema.extents.c
-_LOG_FIELDS = "name", "labels", "time", "size", "records", "profile", "rules_version", "encoding"
+_LOG_FIELDS = "name", "labels", "time", "size", "records", "profile", "rules_version", "encoding", "state"
 _LAST_CHARACTERS = "\U0010ffff" * (NAME_BYTES // 4)
 
 Query = Select[Any]
@@ -29,6 +30,14 @@ def logs(database: Database, filters: pb.Filters, after: str) -> Iterator[pb.Log
 
 def extents(database: Database, filters: pb.Filters) -> Iterator[Extent]:
     return map(Extent._make, _rows(database, filters, "", _with_extents))
+
+
+def redactions(database: Database, filters: pb.Filters) -> Counter[str]:
+    """How many values of each kind were removed from the logs."""
+    total = Counter[str]()
+    for _, counts in _rows(database, filters, "", lambda page: page.with_only_columns(_logs.name, _logs.redactions)):
+        total.update(counts)
+    return total
 
 
 def _with_extents(page: Query) -> Query:

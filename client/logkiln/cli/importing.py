@@ -1,0 +1,62 @@
+"""The check that ends an import: verify --against."""
+
+from pathlib import Path
+
+from logkiln.cli.display import counted, progress_bar, size, write_table
+from logkiln.cli.options import KnownSecrets, Selection
+from logkiln.cli.terminal import complain, write_json, write_line
+from logkiln.verifying import Fault, Problem, Proof
+from logkiln_core.errors import DamagedError, ExistsError, InvalidError, KilnError, NotFoundError
+
+# The gravest first.
+_ERRORS: dict[Fault, type[KilnError]] = {
+    "damaged": DamagedError,
+    "different": ExistsError,
+    "missing": NotFoundError,
+    "unreadable": InvalidError,
+}
+
+
+def verify_against(selection: Selection, folder: Path | str, known: KnownSecrets, json: bool) -> int:
+    """Name each original that is not safely stored, sum up, and return the exit status."""
+    if selection.label or selection.since or selection.until:
+        raise InvalidError("--against checks files, so of the filters only --name applies")
+
+    def tell(problem: Problem) -> None:
+        if json:
+            write_json(problem._asdict())
+        else:
+            complain(f"{problem.name}: {problem.fault}: {problem.reason}")
+
+    with selection.open() as reader, progress_bar("Verifying") as advance:
+        proof = reader.verify_against(
+            folder,
+            name=selection.name,
+            secrets=known.values(),
+            exclude=[*known.files(), *filter(None, [selection.archive])],
+            on_problem=tell,
+            on_progress=advance,
+        )
+    if json:
+        write_json({"holds": proof.holds} | {key: value for key, value in vars(proof).items() if key != "problems"})
+    else:
+        _sum_up(proof, in_archive=bool(selection.archive))
+    return next((error.exit_code for fault, error in _ERRORS.items() if proof.faults[fault]), 0)
+
+
+def _sum_up(proof: Proof, in_archive: bool) -> None:
+    faults = ", ".join(f"{proof.faults[fault]:,} {fault}" for fault in _ERRORS if proof.faults[fault])
+    verdict = f"{faults}. Keep those originals" if faults else "all are stored whole, and decode"
+    write_line(f"Verified {counted(proof.logs, 'original')} ({size(proof.size)}); {verdict}")
+    if not proof.redacted_logs:
+        write_line("Redaction removed nothing from the verified logs")
+        return
+    values = counted(proof.removed_values.total(), "value")
+    write_line(
+        f"Redaction removed for good {values} ({size(proof.removed_bytes)}) from {counted(proof.redacted_logs, 'log')}"
+    )
+    if in_archive:
+        write_line("An archive keeps no trace of those values, so only the text around them was compared")
+    write_line("")
+    rows = [[f"{count:,}", f"{proof.logs_by_kind[kind]:,}", kind] for kind, count in proof.removed_values.most_common()]
+    write_table(["VALUES", "LOGS", "KIND"], rows, right=[0, 1])
