@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+# What the standard and strict profiles replace with pseudonyms.
+IDENTITY_KINDS = frozenset({"dir", "email", "host", "ip", "mac", "name", "tmp", "user"})
+
 
 class Profile(StrEnum):
     """Each profile removes all that the one before it does."""

@@ -4,7 +4,8 @@ import hashlib
 import ipaddress
 import re
 
-IDENTITY_KINDS = frozenset({"dir", "email", "host", "ip", "mac", "name", "tmp", "user"})
+from logkiln_core.profiles import IDENTITY_KINDS as IDENTITY_KINDS
+
 SECRET_KIND = r"[a-z][a-z0-9-]{0,31}"
 LONGEST_MARK = len("[redacted-]") + 32
 

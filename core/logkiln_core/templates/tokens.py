@@ -3,13 +3,15 @@
 A run of letters and digits that holds a digit is opaque here: nothing depends on its length or its content.
 """
 
+from functools import reduce
 from itertools import count
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple
 
 import numpy as np
 
-from logkiln_core.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.jit import Bytes, Ints, Longs, inner, tight_kernel
+from logkiln_core.profiles import IDENTITY_KINDS
 
 # Kinds of token. From VALUE on they are parameters; the finer kinds serve to find times.
 MARK, WORD, UNIT, ZONE, CALENDAR, VALUE, NUMBER, MINUTE, DATE, CLOCK = range(10)
@@ -23,7 +25,7 @@ _LONGEST_LINK = 64
 # What a byte can be. A name is a chain of runs of letters and digits, joined by links of punctuation.
 _LETTER, _DIGIT, _NOT_HEX, _LINK, _SLASH, _DOT, _DASH, _COLON, _COMMA, _AT, _QUERY, _TAIL = (1 << n for n in range(12))
 _RUN = _LETTER | _DIGIT
-_SPACE, _PERCENT, _STAR, _LESS, _MORE, _CAPITAL_A, _CAPITAL_Z = b" %*<>AZ"
+_SPACE, _PERCENT, _STAR, _LESS, _MORE, _OPEN, _CLOSE, _CAPITAL_A, _CAPITAL_Z = b" %*<>[]AZ"
 _SYMBOL_LEAD = 0xE2  # in UTF-8, starts quotation marks, arrows and box drawing
 
 
@@ -68,6 +70,9 @@ def _short_words() -> tuple[Longs, Longs]:
 _CLASSES = _byte_classes()
 _SHORT_WORDS, _SHORT_KINDS = _short_words()
 _SHORT_SLOTS = len(_SHORT_WORDS)
+_REDACTION_WORDS = np.array(
+    [reduce(lambda packed, byte: packed << 7 | byte, word.encode(), 0) for word in ["redacted", *IDENTITY_KINDS]]
+)
 
 
 class Tokens(NamedTuple):
@@ -103,16 +108,16 @@ def _tokenize(text: Bytes, offsets: Longs, rows: Ints, row_offsets: Longs) -> No
         row_offsets[record + 1] = row
 
 
-@tight_kernel
+@inner
 def _class(text: Bytes, at: int) -> int:
     return int(_CLASSES[text[np.uint64(at)]])
 
 
-@tight_kernel
+@inner
 def _name(text: Bytes, start: int, end: int) -> tuple[int, int]:
     """The end and the kind of the name at `start`. It is empty if a mark is there."""
     stop = last_run = start
-    seen = before = known = runs = colons = dashes = 0 * start  # a literal would compile callees twice
+    seen = before = known = runs = colons = dashes = 0
     while True:
         at, link = stop, 0
         while at < min(end, stop + _LONGEST_LINK) and _class(text, at) & _LINK:
@@ -122,7 +127,7 @@ def _name(text: Bytes, start: int, end: int) -> tuple[int, int]:
         while at < end and _class(text, at) & _RUN:
             run |= _class(text, at)
             at += 1
-        if not run and at < end and text[at] == _LESS:
+        if not run and at < end and text[at] in (_LESS, _OPEN):
             at, run = _placeholder_end(text, at, end), _DIGIT
         if at == run_start or not _joins(seen, before, link, run_start - stop, run):
             break
@@ -154,7 +159,7 @@ def _name(text: Bytes, start: int, end: int) -> tuple[int, int]:
     return stop, WORD if stop - start <= _LONGEST_WORD else VALUE
 
 
-@tight_kernel
+@inner
 def _joins(seen: int, before: int, link: int, width: int, run: int) -> bool:
     """Whether a name goes on over a link. `seen` is all that it holds so far, and `before` its last run."""
     if link & _COMMA:  # 1,024
@@ -170,7 +175,7 @@ def _joins(seen: int, before: int, link: int, width: int, run: int) -> bool:
     return width <= 2 or (seen != 0 and (link & _TAIL != 0 or (width == 3 and link == _LINK | _DASH)))
 
 
-@tight_kernel
+@inner
 def _numeric_kind(runs: int, colons: int, dashes: int) -> int:
     if colons >= 2 or (colons == 1 and dashes == 2):
         return CLOCK
@@ -181,7 +186,7 @@ def _numeric_kind(runs: int, colons: int, dashes: int) -> int:
     return VALUE if dashes else NUMBER
 
 
-@tight_kernel
+@inner
 def _short_kind(text: Bytes, start: int, end: int) -> int:
     """The kind of a run of letters that is one of the short words, else 0."""
     if end - start > 7:
@@ -193,17 +198,25 @@ def _short_kind(text: Bytes, start: int, end: int) -> int:
     return _SHORT_KINDS[slot] if _SHORT_WORDS[slot] == packed else 0
 
 
-@tight_kernel
+@inner
 def _placeholder_end(text: Bytes, start: int, end: int) -> int:
-    """The end of the `<*>` or the `<kind:pseudonym>` at `start`, else `start`."""
-    at, seen = start + 1, 0
-    while at < end and (_class(text, at) & (_RUN | _DASH | _COLON) or text[at] == _STAR):
-        seen |= _class(text, at)
+    """The end of the `<*>`, the `[user-3fa9c1d2e4b7]` or the `[redacted-token]` at `start`, else `start`."""
+    if text[start] == _LESS:
+        return start + 3 if start + 2 < end and text[start + 1] == _STAR and text[start + 2] == _MORE else start
+    at, word = start + 1, 0
+    while at < min(end, start + 9) and _class(text, at) & _LETTER:
+        at, word = at + 1, word << 7 | text[at] & 127
+    is_known = False
+    for known in _REDACTION_WORDS:
+        is_known |= word == known
+    if not (is_known and at < end and _class(text, at) & _DASH):
+        return start
+    while at < end and _class(text, at) & (_RUN | _DASH):
         at += 1
-    return at + 1 if at < end and text[at] == _MORE and seen & (_COLON | _QUERY) else start
+    return at + 1 if at < end and text[at] == _CLOSE else start
 
 
-@tight_kernel
+@inner
 def _mark_end(text: Bytes, start: int, end: int) -> int:
     """A mark is one character, however often it is repeated, or any run of drawing symbols."""
     at = start + 1
