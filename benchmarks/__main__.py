@@ -4,6 +4,7 @@ import platform
 import shutil
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -60,7 +61,9 @@ def main() -> None:
         metavar="SECTION",
         help=f"any of {', '.join(SECTIONS)}; by default all but {', '.join(ON_REQUEST)}",
     )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw size against speed; needs matplotlib")
     args = parser.parse_args()
+    SECTIONS["speed"] = partial(speed.section, chart=args.chart)
     if not args.folder.is_dir():
         parser.error(f"{args.folder} is not a folder")
     if missing := [peer for peer in PEERS if not shutil.which(peer)]:

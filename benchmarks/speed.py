@@ -1,5 +1,8 @@
 """Time and peak memory of whole commands."""
 
+from pathlib import Path
+
+from benchmarks.chart import draw
 from benchmarks.corpus import Corpus, LogSet, size_of
 from benchmarks.measure import Cost, run
 from benchmarks.report import at_least, megabytes, memory_target, table, targets
@@ -22,7 +25,7 @@ COMMANDS = {
 }
 
 
-def section(corpus: Corpus) -> None:
+def section(corpus: Corpus, chart: Path | None = None) -> None:
     logs = corpus.main
     print(f"Whole commands on {logs}. Memory is that of all their processes; for `push`, also the server's.\n")
     writing, stored = {}, {}
@@ -48,6 +51,9 @@ def section(corpus: Corpus) -> None:
         ["Restoring", "Seconds", "MB/s", "Against gzip", "Peak MB"],
         [[name, *_row(logs, cost, reading[GUNZIP])] for name, cost in reading.items()],
     )
+    if chart:
+        points = {name: (logs.size / writing[name].seconds / 1e6, logs.size / stored[name]) for name in COMMANDS}
+        draw(points, f"{logs.size / 1e6:,.0f} MB of build logs", chart)
     costs = writing | reading
     speeds = [("pack fast", GZIP, 2.5), (DEFAULT, GZIP, 1.5), ("pack best", XZ, 3)]
     speeds += [(REDACTED, GZIP, 1), (PUSH, GZIP, 0.6), (UNPACK, GUNZIP, 1)]
