@@ -149,6 +149,10 @@ class _Groupings:
                 while len(self._kept) > _KEPT_GROUPINGS or sum(map(self._size, self._kept)) > _KEPT_BYTES:
                     del self._kept[0]
 
+    def clear(self) -> None:
+        with self._lock:
+            self._kept.clear()
+
     @staticmethod
     def _size(grouping: Grouping) -> int:
         parts = (*grouping, *grouping.templates, *grouping.texts)
@@ -156,3 +160,4 @@ class _Groupings:
 
 
 _groupings = _Groupings()
+forget_groupings = _groupings.clear

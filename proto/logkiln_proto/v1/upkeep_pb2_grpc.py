@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from logkiln_proto.v1 import upkeep_pb2 as logkiln__proto_dot_v1_dot_upkeep__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -33,14 +34,117 @@ class UpkeepStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.Compact = channel.unary_stream(
+                '/logkiln.v1.Upkeep/Compact',
+                request_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.CompactRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.CompactResponse.FromString,
+                _registered_method=True)
+        self.Remove = channel.unary_stream(
+                '/logkiln.v1.Upkeep/Remove',
+                request_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.RemoveRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.FromString,
+                _registered_method=True)
+        self.Expire = channel.unary_stream(
+                '/logkiln.v1.Upkeep/Expire',
+                request_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ExpireRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.FromString,
+                _registered_method=True)
+        self.Label = channel.unary_stream(
+                '/logkiln.v1.Upkeep/Label',
+                request_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.LabelRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.FromString,
+                _registered_method=True)
+        self.Purge = channel.unary_stream(
+                '/logkiln.v1.Upkeep/Purge',
+                request_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.PurgeRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.PurgeResponse.FromString,
+                _registered_method=True)
+        self.Reredact = channel.unary_stream(
+                '/logkiln.v1.Upkeep/Reredact',
+                request_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ReredactRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.FromString,
+                _registered_method=True)
 
 
 class UpkeepServicer:
     """Missing associated documentation comment in .proto file."""
 
+    def Compact(self, request, context):
+        """Sorts related logs together, compresses them at the best level, and frees the space of deleted ones.
+        Answers with one message, at the end.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Remove(self, request, context):
+        """Deletes logs and names them, in name order. The call ends when their space has been freed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Expire(self, request, context):
+        """Like Remove, for the logs that a retention rule no longer keeps. Live logs are always kept.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Label(self, request, context):
+        """Sets and removes labels, and names the logs that this changed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Purge(self, request, context):
+        """Masks values wherever the store holds them, then searches all of it for them. Answers with one message.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Reredact(self, request, context):
+        """Applies the server's present rules to finished logs, and names those that this changed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_UpkeepServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Compact': grpc.unary_stream_rpc_method_handler(
+                    servicer.Compact,
+                    request_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.CompactRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.CompactResponse.SerializeToString,
+            ),
+            'Remove': grpc.unary_stream_rpc_method_handler(
+                    servicer.Remove,
+                    request_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.RemoveRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.SerializeToString,
+            ),
+            'Expire': grpc.unary_stream_rpc_method_handler(
+                    servicer.Expire,
+                    request_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ExpireRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.SerializeToString,
+            ),
+            'Label': grpc.unary_stream_rpc_method_handler(
+                    servicer.Label,
+                    request_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.LabelRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.SerializeToString,
+            ),
+            'Purge': grpc.unary_stream_rpc_method_handler(
+                    servicer.Purge,
+                    request_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.PurgeRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.PurgeResponse.SerializeToString,
+            ),
+            'Reredact': grpc.unary_stream_rpc_method_handler(
+                    servicer.Reredact,
+                    request_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ReredactRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'logkiln.v1.Upkeep', rpc_method_handlers)
@@ -51,3 +155,165 @@ def add_UpkeepServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class Upkeep:
     """Missing associated documentation comment in .proto file."""
+
+    @staticmethod
+    def Compact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.Upkeep/Compact',
+            logkiln__proto_dot_v1_dot_upkeep__pb2.CompactRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_upkeep__pb2.CompactResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Remove(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.Upkeep/Remove',
+            logkiln__proto_dot_v1_dot_upkeep__pb2.RemoveRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Expire(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.Upkeep/Expire',
+            logkiln__proto_dot_v1_dot_upkeep__pb2.ExpireRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Label(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.Upkeep/Label',
+            logkiln__proto_dot_v1_dot_upkeep__pb2.LabelRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Purge(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.Upkeep/Purge',
+            logkiln__proto_dot_v1_dot_upkeep__pb2.PurgeRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_upkeep__pb2.PurgeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Reredact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.Upkeep/Reredact',
+            logkiln__proto_dot_v1_dot_upkeep__pb2.ReredactRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -22,7 +23,14 @@ class Blobs(Protocol):
     def get(self, key: str) -> bytes:
         """Raises FileNotFoundError if there is no such blob."""
 
-    def delete(self, key: str) -> None: ...
+    def put_ledger(self, key: str, data: bytes) -> None:
+        """Replace the blob's ledger, atomically and durably."""
+
+    def get_ledger(self, key: str) -> bytes:
+        """Raises FileNotFoundError if the blob has none."""
+
+    def delete(self, key: str) -> None:
+        """The ledger goes last: without it, all of the blob's logs would seem to be in use."""
 
     def keys(self) -> set[str]: ...
 
@@ -33,8 +41,12 @@ class Blobs(Protocol):
 class FolderBlobs:
     folder: Path
 
+    @property
+    def ledgers(self) -> Path:
+        return self.folder.with_name("ledgers")
+
     def put(self, data: bytes) -> str:
-        key = f"{secrets.token_hex(16)}.kiln"
+        key = f"{time.time_ns():016x}{secrets.token_hex(8)}.kiln"
         try:
             self._marker(key).touch()
             _write_and_sync(self.folder / key, data)
@@ -50,8 +62,15 @@ class FolderBlobs:
     def get(self, key: str) -> bytes:
         return (self.folder / key).read_bytes()
 
+    def put_ledger(self, key: str, data: bytes) -> None:
+        write_atomically(self._ledger(key), data)
+
+    def get_ledger(self, key: str) -> bytes:
+        return self._ledger(key).read_bytes()
+
     def delete(self, key: str) -> None:
         (self.folder / key).unlink(missing_ok=True)
+        self._ledger(key).unlink(missing_ok=True)
         self._marker(key).unlink(missing_ok=True)
 
     def keys(self) -> set[str]:
@@ -63,10 +82,22 @@ class FolderBlobs:
     def _marker(self, key: str) -> Path:
         return self.folder / f"{key}.pending"
 
+    def _ledger(self, key: str) -> Path:
+        return self.ledgers / Path(key).stem
+
+
+def written_at(key: str) -> int:
+    """A key begins with the time of its blob, in nanoseconds since 1970."""
+    return int(key[:16], 16)
+
 
 def write_atomically(path: Path, data: bytes) -> None:
-    _write_and_sync(draft := path.with_name(f"{path.name}.new"), data)
-    draft.replace(path)
+    draft = path.with_name(f"{path.name}.new")
+    try:
+        _write_and_sync(draft, data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
     sync_folder(path.parent)
 
 

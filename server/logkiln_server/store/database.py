@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from alembic import command
 from alembic.config import Config
@@ -56,6 +57,31 @@ class Database:
             yield connection
             connection.commit()
 
+    def shrink(self, patience: float = 0.1) -> None:
+        """Give free pages back, and empty the write-ahead log, which keeps deleted rows. Readers can prevent that."""
+        self._script(
+            f"PRAGMA incremental_vacuum; PRAGMA busy_timeout={int(patience * 1000)};"
+            " PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout=5000"
+        )
+
+    def scrub(self) -> None:
+        """Write every page anew: as rows move between pages, they can leave copies that no deletion overwrites."""
+        self._script("VACUUM")
+        self.shrink(patience=5)
+
+    def check(self) -> None:
+        with self.reading() as connection:
+            if (fault := connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar()) != "ok":
+                raise DamagedError(f"the catalog {self._path} is damaged: {' '.join(str(fault).split())}")
+
+    def _script(self, statements: str) -> None:
+        """Only the driver's scripts run a statement to its end whatever it returns."""
+        with self._writer, self.reading() as connection:
+            try:
+                cast(sqlite3.Connection, connection.connection.driver_connection).executescript(statements)
+            except sqlite3.Error as error:
+                raise UnavailableError(f"the catalog {self._path} cannot be used: {error}") from None
+
     def _migrate(self) -> None:
         config = Config()
         config.set_main_option("script_location", f"{__package__}:migrations")
@@ -71,5 +97,7 @@ class Database:
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # the driver's own transactions leave out reads and schema changes
+    if not connection.execute("PRAGMA page_count").fetchone()[0]:
+        connection.execute("PRAGMA auto_vacuum=INCREMENTAL")  # only a new file can be given this
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")

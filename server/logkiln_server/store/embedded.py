@@ -1,18 +1,21 @@
 """The embedded store: one data folder, used by one server at a time."""
 
 import fcntl
+import json
 import logging
 import secrets
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+from sqlalchemy import select
+
 from logkiln_core import locations
-from logkiln_core.errors import DamagedError, InvalidError, UnavailableError
+from logkiln_core.errors import DamagedError, InvalidError, KilnError, UnavailableError
 from logkiln_core.redaction import Settings
 from logkiln_server.store.blobs import FolderBlobs, sync_folder, write_atomically
 from logkiln_server.store.database import Database
+from logkiln_server.store.schema import keys
 from logkiln_server.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -20,6 +23,8 @@ log = logging.getLogger(__name__)
 CATALOG = "catalog.sqlite"
 SEGMENTS = "segments"
 SPOOL = "spool"
+KEYS = "keys.json"  # a copy of the catalog's, for rebuilding it
+BACKUP_MARK = "backup"
 
 
 @contextmanager
@@ -33,22 +38,39 @@ def open_embedded(data: Path, settings: Settings) -> Iterator[Store]:
         yield store
 
 
-def _open(data: Path, settings: Settings, held: ExitStack) -> Store:
+@contextmanager
+def claim(data: Path) -> Iterator[None]:
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        fcntl.flock(held.enter_context((data / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise UnavailableError(f"another server is using {data}") from None
-    for folder in (SEGMENTS, SPOOL):
-        (data / folder).mkdir(exist_ok=True)
+    with (data / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UnavailableError(f"another server is using {data}") from None
+        yield
+
+
+def _open(data: Path, settings: Settings, held: ExitStack) -> Store:
+    if (data / BACKUP_MARK).is_file():
+        raise InvalidError(f"{data} is a backup; `logkiln-server restore` makes a data folder of it")
+    held.enter_context(claim(data))
+    blobs, catalog = FolderBlobs(data / SEGMENTS), data / CATALOG
+    for folder in (blobs.folder, blobs.ledgers, data / SPOOL):
+        folder.mkdir(exist_ok=True)
     sync_folder(data)
 
-    blobs, catalog = FolderBlobs(data / SEGMENTS), data / CATALOG
     if blobs.keys() and not (catalog.exists() and catalog.stat().st_size):
-        raise DamagedError(f"{catalog} is missing or empty, but {blobs.folder} holds logs; restore the catalog")
-    store = Store(held.enter_context(closing(Database(catalog))), blobs, settings)
+        raise DamagedError(
+            f"{catalog} is missing or empty, but {blobs.folder} holds logs;"
+            " restore the catalog, or run `logkiln-server rebuild`"
+        )
+    store = Store(held.enter_context(closing(Database(catalog))), blobs, settings, data)
     store.secrets.set_token("admin", _admin_token(data), scope="admin")
-    store.delete_retired(time.time())
+    _copy_keys(store.database, data / KEYS)
+    for draft in blobs.ledgers.glob("*.new"):
+        draft.unlink()
+    _write_ledgers(store)
+    held.callback(_write_ledgers, store)
+    store.delete_retired()
     store.settle(blobs.pending())
     if unknown := len(blobs.keys() - store.catalog.blobs()):
         log.warning("the catalog does not know %d of the files in %s; is it an old copy?", unknown, blobs.folder)
@@ -63,6 +85,18 @@ def _admin_token(data: Path) -> str:
         token = f"logkiln_{secrets.token_hex(24)}"
         write_atomically(data / locations.TOKEN_FILE, f"{token}\n".encode())
     return token
+
+
+def _copy_keys(database: Database, path: Path) -> None:
+    with database.reading() as connection:
+        copy = json.dumps({key.purpose: key.secret.hex() for key in connection.execute(select(keys))}).encode()
+    if not path.exists() or path.read_bytes() != copy:
+        write_atomically(path, copy)
+
+
+def _write_ledgers(store: Store) -> None:
+    with suppress(KilnError, OSError):  # a full disk must not keep the server from starting
+        store.write_ledgers()
 
 
 def _empty_spool(data: Path) -> None:

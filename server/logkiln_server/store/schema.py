@@ -1,6 +1,19 @@
 """The catalog's tables. A change here needs a migration."""
 
-from sqlalchemy import JSON, BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, SmallInteger, Table, Text, literal_column
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    literal_column,
+)
 
 # SQLite numbers rows by itself only for INTEGER, which there has 64 bits.
 Id = BigInteger().with_variant(Integer, "sqlite")

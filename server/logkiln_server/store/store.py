@@ -1,9 +1,13 @@
 """The store as a whole. A blob is written before any log refers to it, and deleted after the last one has gone."""
 
+import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
+from pathlib import Path
 from typing import Self
+
+from sqlalchemy import bindparam, delete, func, select
 
 from logkiln_core import archive
 from logkiln_core.cache import SegmentCache
@@ -13,18 +17,24 @@ from logkiln_core.redaction import Redactor, Settings
 from logkiln_core.segment import Segment
 from logkiln_core.source import Extent
 from logkiln_proto.v1 import logkiln_pb2 as pb
-from logkiln_server.store import selection
+from logkiln_server.store import ledgers, schema, selection
 from logkiln_server.store.arrival import Arrival, Outcome, Written
 from logkiln_server.store.blobs import Blobs
 from logkiln_server.store.catalog import Catalog
 from logkiln_server.store.database import Database
+from logkiln_server.store.holds import Holds
+from logkiln_server.store.rows import fingerprint
 from logkiln_server.store.secrets import Secrets
+
+_segments = schema.segments.c
 
 
 class Store:
     """A Source for queries, and safe to use from several threads."""
 
-    def __init__(self, database: Database, blobs: Blobs, settings: Settings) -> None:
+    def __init__(self, database: Database, blobs: Blobs, settings: Settings, folder: Path) -> None:
+        self.folder = folder  # what this server keeps on its own disk
+        self.holds = Holds()
         self.blobs = blobs
         self.secrets = Secrets(database)
         self.catalog = Catalog(database, self.secrets.key("identity"))
@@ -32,12 +42,16 @@ class Store:
         self._pseudonym_key = self.secrets.key("pseudonym")
         self._settings = settings
         self._cache = SegmentCache()
+        self._doubting = False
+        self._tidying = threading.Lock()  # or a ledger could be written after its blob has gone
 
     def logs(self, filters: pb.Filters, after: str = "") -> Iterator[pb.Log]:
         return selection.logs(self.database, filters, after)
 
     def extents(self, filters: pb.Filters) -> Iterator[Extent]:
-        return selection.extents(self.database, filters)
+        if self._doubting and not filters.ListFields():
+            self._check_catalog()
+        return self.holds.new().on(selection.extents(self.database, filters))
 
     def segment(self, number: int) -> Segment:
         return self._cache.get(number, lambda: self._load(number))
@@ -46,9 +60,9 @@ class Store:
         return Redactor(profile, self._pseudonym_key, settings=self._settings)
 
     def afresh(self) -> Self:
-        """The same store, reading its blobs again: a cached segment would hide damage to its file."""
+        """The same store, for `verify`: it reads its blobs again, and checks the catalog if all logs are selected."""
         store = copy(self)
-        store._cache = SegmentCache()
+        store._cache, store._doubting = SegmentCache(), True
         return store
 
     def publish(self, arrivals: Sequence[Arrival], written: Sequence[Written]) -> dict[str, Outcome]:
@@ -64,19 +78,60 @@ class Store:
         for blob in pending:
             (self.blobs.confirm if blob in named else self.blobs.delete)(blob)
 
-    def delete_retired(self, before: float) -> None:
-        for blob in self.catalog.retired(before):
-            self.blobs.delete(blob)
-            self.catalog.forget(blob)
+    def write_ledgers(self) -> None:
+        with self._tidying:
+            ledgers.write_outdated(self.database, self.blobs)
+
+    def delete_retired(self, patience: float = 0) -> int:
+        """Queries keep a segment for at most `patience` seconds. Return how many segments they are keeping."""
+        with self._tidying:
+            with self.database.reading() as connection:
+                query = select(_segments.id, _segments.blob).where(_segments.retired >= 0)
+                retired = {row.id: row.blob for row in connection.execute(query)}
+            free = self.holds.free(retired, patience)
+            for number in free:
+                self.blobs.delete(retired[number])
+                self._cache.forget(number)
+            if free:
+                with self.database.writing() as connection:
+                    forget = delete(schema.segments).where(_segments.id == bindparam("number"))
+                    connection.execute(forget, [{"number": number} for number in free])
+            return len(retired) - len(free)
+
+    def forget_cached(self) -> None:
+        self._cache = SegmentCache()
 
     def _load(self, number: int) -> Segment:
-        if (blob := self.catalog.blob_of(number)) is None:
-            raise UnavailableError("a log was replaced while it was being read; try again")
-        origin = f"segment {blob}"
-        try:
-            segments = archive.read_segments(self.blobs.get(blob), origin)
-        except FileNotFoundError:
-            raise DamagedError(f"{origin} is missing") from None
-        if len(segments) != 1:
-            raise DamagedError(f"{origin} is not the file that was stored")
-        return segments[0]
+        with self.database.reading() as connection:
+            row = connection.execute(select(schema.segments).where(_segments.id == int(number))).first()
+        if row:
+            try:
+                return read_segment(self.blobs, row.blob, row.fingerprint)
+            except DamagedError:
+                in_use = select(_segments.id).where(_segments.id == row.id, _segments.retired.is_(None))
+                with self.database.reading() as connection:
+                    if connection.scalar(in_use):
+                        raise
+        raise UnavailableError("a log was rewritten or deleted while it was being read; try again")
+
+    def _check_catalog(self) -> None:
+        self.database.check()
+        log, extent = schema.logs.c, schema.extents.c
+        records = select(func.coalesce(func.sum(extent.records), -1)).where(extent.log == log.id).scalar_subquery()
+        with self.database.reading() as connection:
+            if name := connection.scalar(select(log.name).where(log.records != records).limit(1)):
+                raise DamagedError(f"the catalog is damaged: it has lost a part of {name!r}")
+
+
+def read_segment(blobs: Blobs, blob: str, expected: int | None = None) -> Segment:
+    """`expected` is the fingerprint that the catalog has for it."""
+    origin = f"segment {blob}"
+    try:
+        segments = archive.read_segments(blobs.get(blob), origin)
+    except FileNotFoundError:
+        raise DamagedError(f"{origin} is missing") from None
+    except OSError as error:
+        raise DamagedError(f"{origin} cannot be read: {error.strerror}") from None
+    if len(segments) != 1 or expected not in (None, fingerprint(segments[0].index)):
+        raise DamagedError(f"{origin} is not the file that was stored")
+    return segments[0]

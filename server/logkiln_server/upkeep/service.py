@@ -1,29 +1,158 @@
-"""The Upkeep service."""
+"""The Upkeep service, and the same work in the background."""
 
 import asyncio
 import logging
 import time
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable, Generator, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from typing import Any
 
-from logkiln_server import limits
-from logkiln_server.calls import Behaviour
+from logkiln_core.spans import span_seconds
+from logkiln_proto.v1 import upkeep_pb2 as upkeep
+from logkiln_server.calls import Behaviour, Send
 from logkiln_server.failures import explain
 from logkiln_server.store.store import Store
+from logkiln_server.upkeep import compaction, editing
+from logkiln_server.upkeep.purge import purge
+from logkiln_server.upkeep.reredact import reredact
+from logkiln_server.upkeep.retention import expired
+from logkiln_server.upkeep.rewriter import HELD_SECONDS, Rewriter
 from logkiln_server.upkeep.settings import UpkeepSettings
+from logkiln_server.upkeep.stored import LogRow, chosen
 
 log = logging.getLogger(__name__)
+
+# Pauses of the background's chores.
+_SWEEP_SECONDS = 1
+_LEDGER_SECONDS = 5
+_COMPACT_SECONDS = 2
+_RECLAIM_SECONDS = 60
+_AFTER_FAILURE_SECONDS = 60
+# The worker process is slow to start and large, so it stays for this long without work.
+_REST_SECONDS = 60
+
+_DONE = object()
 
 
 async def start(running: AsyncExitStack, store: Store, settings: UpkeepSettings) -> dict[str, Behaviour]:
     """Start the background work, which `running` stops, and return the behaviour of each method."""
-    running.callback(asyncio.create_task(_delete_retired_segments(store)).cancel)
-    return {}
+    service = _Service(store, settings)
+    running.push_async_callback(service.stop)
+    for seconds, chore in service.chores():
+        running.callback(asyncio.create_task(_repeat(seconds, chore)).cancel)
+    return service.behaviours()
 
 
-async def _delete_retired_segments(store: Store) -> None:
-    while True:
-        await asyncio.sleep(limits.RETIRED_SECONDS / 10)
+class _Service:
+    """One thread does all rewriting, a step at a time. A command's turn comes at the background's next step."""
+
+    def __init__(self, store: Store, settings: UpkeepSettings) -> None:
+        self._store, self._settings = store, settings
+        self._rewriter = Rewriter(store, settings.group_by)
+        self._thread = ThreadPoolExecutor(1, "upkeep")
+        self._turn = asyncio.Lock()
+        self._commands = 0
+        self._worked = time.monotonic()
+
+    def behaviours(self) -> dict[str, Behaviour]:
+        store, rewriter, rules = self._store, self._rewriter, self._settings.retention
+        return {
+            "Compact": lambda _, send: self._command(compaction.compact(rewriter), send),
+            "Remove": lambda asked, send: self._remove(chosen(store, asked.filters, asked.all), asked.dry_run, send),
+            "Expire": lambda asked, send: self._remove(expired(store, asked, rules), asked.dry_run, send),
+            "Label": lambda asked, send: _run(editing.label(store, asked), send),
+            "Purge": lambda asked, send: self._command(purge(rewriter, asked), send),
+            "Reredact": lambda asked, send: self._command(reredact(rewriter, asked), send),
+        }
+
+    def chores(self) -> Iterator[tuple[float, Callable[[], Awaitable[object]]]]:
+        yield _SWEEP_SECONDS, partial(asyncio.to_thread, self._store.delete_retired, HELD_SECONDS)
+        yield _LEDGER_SECONDS, partial(asyncio.to_thread, self._store.write_ledgers)
+        yield _RECLAIM_SECONDS, self._reclaim
+        yield _REST_SECONDS, self._rest
+        if self._settings.compact:
+            yield _COMPACT_SECONDS, self._compact
+        if self._settings.retention:
+            yield max(span_seconds(self._settings.expire_every), 1), self._expire
+
+    async def stop(self) -> None:
+        self._rewriter.worker.close()
+        await asyncio.to_thread(self._thread.shutdown, cancel_futures=True)
+        await asyncio.to_thread(self._rewriter.worker.rest)
+
+    async def _remove(self, pages: Iterator[list[LogRow]], dry_run: bool, send: Send) -> None:
+        vacated: set[int] = set()
+        await _run(editing.remove(self._store, pages, dry_run, vacated), send)
+        if vacated:
+            await asyncio.to_thread(self._store.delete_retired, HELD_SECONDS)  # makes room for the rest
+            await asyncio.to_thread(self._store.write_ledgers)
+            await self._command(compaction.reclaim(self._rewriter, vacated), send)
+
+    async def _command(self, work: Iterator[Any], send: Send) -> None:
+        self._commands += 1
         try:
-            await asyncio.to_thread(store.delete_retired, time.time() - limits.RETIRED_SECONDS)
-        except Exception as error:
-            log.warning("unused segments stay for now: %s", explain(error))
+            async with self._turn:
+                await _run(work, send, self._thread)
+        finally:
+            self._commands -= 1
+            self._worked = time.monotonic()
+
+    async def _chore(self, work: Iterator[None]) -> bool:
+        """Return whether there was anything to do."""
+        steps = 0
+        async with self._turn:
+            while not self._commands and await _step(work, self._thread) is not _DONE:
+                steps += 1
+                self._worked = time.monotonic()
+        return steps > 0
+
+    async def _compact(self) -> None:
+        while await self._chore(compaction.compact_a_little(self._rewriter, self._settings)):
+            pass
+
+    async def _reclaim(self) -> None:
+        await self._chore(compaction.reclaim_if_worthwhile(self._rewriter))
+
+    async def _expire(self) -> None:
+        async def note(gone: upkeep.ChangedLogs) -> None:
+            log.info("logs have expired", extra={"logs": len(gone.logs)})
+
+        pages = expired(self._store, upkeep.ExpireRequest(), self._settings.retention)
+        await _run(editing.remove(self._store, pages, False, vacated := set[int]()), note)
+        if vacated:
+            await self._reclaim()
+            await self._chore(self._rewriter.release())
+
+    async def _rest(self) -> None:
+        async with self._turn:
+            if time.monotonic() - self._worked > _REST_SECONDS:
+                await asyncio.wrap_future(self._thread.submit(self._rewriter.worker.rest))
+
+
+async def _run(work: Iterator[Any], send: Send, thread: Executor | None = None) -> None:
+    try:
+        while (response := await _step(work, thread)) is not _DONE:
+            if response is not None:
+                await send(response)
+    except asyncio.CancelledError:
+        if thread and isinstance(work, Generator):
+            with suppress(RuntimeError):  # the server is stopping
+                thread.submit(work.close)  # its last words belong on that thread too
+        raise
+
+
+async def _step(work: Iterator[Any], thread: Executor | None) -> Any:
+    return await asyncio.get_running_loop().run_in_executor(thread, next, work, _DONE)
+
+
+async def _repeat(seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
+    await asyncio.sleep(min(seconds, _LEDGER_SECONDS))
+    while True:
+        try:
+            await chore()
+            await asyncio.sleep(seconds)
+        except Exception as failure:
+            log.warning("upkeep failed, and will be tried again: %s", explain(failure))
+            await asyncio.sleep(min(10 * seconds, _AFTER_FAILURE_SECONDS))

@@ -27,6 +27,7 @@ def upgrade() -> None:
         sa.Column("revision", sa.Integer, nullable=False, server_default="0"),
         sa.Column("sent_size", sa.BigInteger, nullable=False, server_default="0"),
         sa.Column("redactions", sa.JSON),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "labels",

@@ -1,0 +1,160 @@
+"""Making a new catalog from the segments and their ledgers."""
+
+import json
+import sqlite3
+import time
+from collections import defaultdict
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from logkiln_core.errors import DamagedError, InvalidError
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.store import ledgers
+from logkiln_server.store.arrival import Written
+from logkiln_server.store.blobs import FolderBlobs, sync_folder, written_at
+from logkiln_server.store.database import Database
+from logkiln_server.store.embedded import CATALOG, KEYS, SEGMENTS, claim
+from logkiln_server.store.rows import Part, extent_rows, insert_segment, label_rows, retire_if_unused
+from logkiln_server.store.schema import IS_LIVE, extents, keys, labels, logs, segments, tokens
+from logkiln_server.store.store import read_segment
+
+REPLACED = "replaced-catalog.sqlite"
+_CATALOG_FILES = "-wal", "-shm", ""
+
+
+class Rebuilt(NamedTuple):
+    logs: int
+    tokens: int
+    damage: list[str]
+
+
+def rebuild(data: Path) -> Rebuilt:
+    """A catalog that is there is set aside. Its tokens are kept, if they can be read."""
+    blobs = FolderBlobs(data / SEGMENTS)
+    if not blobs.folder.is_dir():
+        raise InvalidError(f"{data} is not a data folder: it has no {SEGMENTS}/")
+    with claim(data):
+        draft = data / f"{CATALOG}.new"
+        for suffix in _CATALOG_FILES:
+            Path(f"{draft}{suffix}").unlink(missing_ok=True)
+        with closing(Database(draft)) as database, database.writing() as connection:
+            kept = _keep_secrets(connection, data)
+            damage = _Builder(connection, blobs).build()
+            count = connection.execute(select(func.count()).select_from(logs)).scalar_one()
+        for suffix in _CATALOG_FILES:
+            with suppress(FileNotFoundError):
+                (data / f"{CATALOG}{suffix}").replace(data / f"{REPLACED}{suffix}")
+        draft.replace(data / CATALOG)
+        sync_folder(data)
+    return Rebuilt(count, kept, damage)
+
+
+def _keep_secrets(connection: Connection, data: Path) -> int:
+    salvaged: dict[str, list[dict[str, Any]]] = {keys.name: [], tokens.name: []}
+    for table in salvaged if (data / CATALOG).exists() else ():
+        with suppress(sqlite3.Error), closing(sqlite3.connect(data / CATALOG)) as old:
+            old.row_factory = sqlite3.Row
+            salvaged[table] = list(map(dict, old.execute(f"SELECT * FROM {table}")))
+    with suppress(FileNotFoundError, ValueError):
+        copy = json.loads((data / KEYS).read_bytes())
+        salvaged[keys.name] = [{"purpose": purpose, "secret": bytes.fromhex(key)} for purpose, key in copy.items()]
+    for table, rows in salvaged.items():
+        if rows:
+            connection.execute(insert(keys if table == keys.name else tokens), rows)
+    return len(salvaged[tokens.name])
+
+
+class _Builder:
+    """Goes from the latest word on a segment to the earliest, so the first that is heard of a name stands."""
+
+    def __init__(self, connection: Connection, blobs: FolderBlobs) -> None:
+        self._connection, self._blobs = connection, blobs
+        self._damage: list[str] = []
+        self._last_id = 0  # logs keep their ids, by which the ledgers know them
+
+    def build(self) -> list[str]:
+        pending, listed, unlisted = self._blobs.pending(), [], []
+        for blob in sorted(self._blobs.keys()):
+            try:
+                if ledger := ledgers.read(self._blobs, blob):
+                    self._last_id = max([self._last_id, *ledger.logs["id"]])
+                    listed.append((ledger.written, blob))
+                elif blob not in pending:
+                    unlisted.append(blob)
+            except DamagedError as error:
+                self._damage.append(f"{error}; logs that were deleted from it may be back")
+                unlisted.append(blob)
+        words: list[tuple[int, str | list[Part]]] = [*listed, *self._uploads(unlisted)]
+        for _, word in sorted(words, key=lambda pair: -pair[0]):
+            if isinstance(word, str):
+                self._add_listed(word)
+            else:
+                self._add_upload(word)
+        self._finish()
+        return self._damage
+
+    def _add_listed(self, blob: str) -> None:
+        if not (ledger := ledgers.read(self._blobs, blob)):
+            return
+        fresh = {name: value for name, value in ledger.segment.items() if name not in ("id", "changes", "retired")}
+        number = self._connection.scalar(insert(segments).values(fresh).returning(segments.c.id))
+        for log, extent in ledger.rows():
+            revision = self._connection.scalar(select(logs.c.revision).where(logs.c.id == log["id"]))
+            same = select(extents.c.log).where(extents.c.log == log["id"], extents.c.part == extent["part"])
+            is_further_part = revision == log["revision"] and not self._connection.scalar(same)
+            if is_further_part or (revision is None and self._insert(log)):
+                self._connection.execute(insert(extents), extent | {"segment": number})
+
+    def _uploads(self, blobs: list[str]) -> list[tuple[int, list[Part]]]:
+        """The whole logs of segments that are too new to have a ledger, each with its time of arrival."""
+        whole, begun = [], defaultdict[str, list[Part]](list)
+        for blob in blobs:
+            try:
+                index = read_segment(self._blobs, blob).index
+            except DamagedError as error:
+                self._damage.append(str(error))
+                continue
+            number = insert_segment(self._connection, Written(blob, len(self._blobs.get(blob)), index))
+            for place, entry in enumerate(index.entries):
+                parts = begun[entry.log.name] = begun[entry.log.name] if entry.part else []
+                if entry.part == len(parts):
+                    parts.append(Part(number, place, entry))
+                    if not entry.continued and entry.log.state != pb.STATE_LIVE:
+                        whole.append((written_at(blob), parts))
+        return whole
+
+    def _add_upload(self, parts: list[Part]) -> None:
+        log = parts[-1].entry.log
+        row = {name: getattr(log, name) for name in ("name", "time", "profile", "rules_version", "encoding", "state")}
+        self._last_id += 1
+        row |= {"id": self._last_id, "labels": dict(log.labels), "identity": b"", "arrived": int(time.time())}
+        row |= {name: sum(getattr(part.entry.log, name) for part in parts) for name in ("size", "records")}
+        if self._insert(row):
+            self._connection.execute(insert(extents), extent_rows(self._last_id, parts))
+
+    def _insert(self, row: dict[str, Any]) -> bool:
+        if self._connection.scalar(select(logs.c.id).where(logs.c.name == row["name"])):
+            return False
+        if pairs := label_rows([pb.Log(name=row["name"], labels=row["labels"])]):
+            self._connection.execute(insert(labels), pairs)
+        self._connection.execute(insert(logs), row)
+        return True
+
+    def _finish(self) -> None:
+        """A log that was live has lost its writer, and one that lacks a part is not shown as complete."""
+        run = self._connection.execute
+        records = select(func.sum(extents.c.records)).where(extents.c.log == logs.c.id).scalar_subquery()
+        for log in run(select(logs).where(logs.c.records != records)).all():
+            self._damage.append(f"a part of {log.name} is missing")
+            first = 0
+            own = select(extents.c["part", "records"]).where(extents.c.log == log.id)
+            for part, count in run(own.order_by(extents.c.part)).all():
+                run(update(extents).where(extents.c.log == log.id, extents.c.part == part).values(first_record=first))
+                first += count
+            run(update(logs).where(logs.c.id == log.id).values(records=first, state=pb.STATE_INCOMPLETE, identity=b""))
+        run(update(logs).where(IS_LIVE).values(state=pb.STATE_INCOMPLETE))
+        for number in self._connection.scalars(select(segments.c.id)).all():
+            retire_if_unused(self._connection, [number])

@@ -1,0 +1,76 @@
+"""Applying the server's present rules to logs that were stored under earlier ones."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from sqlalchemy import select, update
+
+from logkiln_core.errors import DamagedError, InvalidError
+from logkiln_core.profiles import Profile
+from logkiln_core.query.scan import batches
+from logkiln_core.redaction import RULES_VERSION, Redactor
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_proto.v1 import upkeep_pb2 as upkeep
+from logkiln_server import limits
+from logkiln_server.store.database import Database
+from logkiln_server.store.rows import note_change
+from logkiln_server.store.schema import logs
+from logkiln_server.upkeep import texts
+from logkiln_server.upkeep.editing import named
+from logkiln_server.upkeep.masking import mask_descriptions
+from logkiln_server.upkeep.rewriter import Rewriter
+from logkiln_server.upkeep.stored import LogRow, Stored, chosen
+
+
+def reredact(rewriter: Rewriter, request: upkeep.ReredactRequest) -> Iterator[upkeep.ChangedLogs | None]:
+    """A rehearsal comes first, so that only the segments of logs that change are written anew."""
+    if request.profile not in pb.Profile.values():
+        raise InvalidError("this server does not know that redaction profile")
+    store, damaged = rewriter.store, 0
+    redactors = {rank: store.redactor(Profile.of_rank(max(rank, request.profile, 1))) for rank in pb.Profile.values()}
+    secrets = store.redactor(Profile.SECRETS)  # names and labels keep identities, as they do on arrival
+    finished = (
+        row
+        for row in chain.from_iterable(chosen(store, request.filters, request.all))
+        if row.state != pb.STATE_LIVE and redactors[row.profile].profile is not Profile.NONE
+    )
+    for rows in batches(finished, 16 * limits.PAGE_LOGS):
+        sound: list[Stored] = []
+        altered: dict[int, Redactor] = {}
+        for read in rewriter.portions(rows):
+            changes = rewriter.worker(
+                texts.rehearse, store.blobs, [log.job(redactors[log.row.profile]) for log in read]
+            )
+            damaged += len(read) - len(changes)
+            sound += (log for log in read if log.row.name in changes)
+            altered |= {
+                log.row.id: redactors[log.row.profile]
+                for log in read
+                if log.row.name in changes and changes[log.row.name].altered
+            }
+            yield None
+        described = {
+            row.id: row for row, _ in sound if texts.mentions(secrets, texts.description(row.name, row.labels))
+        }
+        changed = [log for log in sound if log.row.id in altered or log.row.id in described]
+        if not request.dry_run:
+            mask_descriptions(store.database, described.values(), secrets)
+            yield from rewriter.empty({extent.segment for log in changed for extent in log.extents}, altered)
+            _note_rules(store.database, [log.row for log in sound], redactors)
+        for some in batches([log.row.id for log in changed], limits.PAGE_LOGS):
+            with store.database.reading() as connection:
+                present = connection.execute(select(logs).where(logs.c.id.in_(some)).order_by(logs.c.name)).all()
+            yield from named(present)
+    yield from rewriter.release()
+    if damaged:
+        raise DamagedError(f"{damaged:,} of the logs are damaged, and stay as they were; `logkiln verify` names them")
+
+
+def _note_rules(database: Database, rows: list[LogRow], redactors: dict[int, Redactor]) -> None:
+    for rank, redactor in redactors.items():
+        rules = {"profile": redactor.profile.rank, "rules_version": RULES_VERSION}
+        behind = (row.id for row in rows if row.profile == rank and (rank, row.rules_version) != tuple(rules.values()))
+        for ids in batches(behind, limits.PAGE_LOGS):
+            with database.writing() as connection:
+                connection.execute(update(logs).where(logs.c.id.in_(ids)).values(rules))
+                note_change(connection, ids)
