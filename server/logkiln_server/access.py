@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Self
 
@@ -45,6 +46,7 @@ class Gate:
         self._tokens: dict[bytes, Token] = {}
         self._as_of = -math.inf
         self._reading = asyncio.Lock()
+        self._thread = ThreadPoolExecutor(1, "tokens")  # its own, or every call could wait behind slow work
         self._held: dict[Interruption, bytes] = {}
 
     async def __aenter__(self) -> Self:
@@ -53,6 +55,7 @@ class Gate:
 
     async def __aexit__(self, *_: object) -> None:
         self._watching.cancel()
+        self._thread.shutdown()
 
     async def identify(self, secret: str) -> Token:
         if not secret:
@@ -87,8 +90,8 @@ class Gate:
         async with self._reading:
             if self._as_of < since:
                 begun = time.monotonic()
-                self._tokens = {token.hash: token for token in await asyncio.to_thread(self._secrets.tokens)}
-                self._as_of = begun
+                tokens = await asyncio.wrap_future(self._thread.submit(self._secrets.tokens))
+                self._tokens, self._as_of = {token.hash: token for token in tokens}, begun
                 for revoked, hashed in self._held.items():
                     if hashed not in self._tokens:
                         revoked.trigger(UnauthenticatedError("the token was revoked"))

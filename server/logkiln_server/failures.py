@@ -4,6 +4,7 @@ import logging
 import traceback
 
 from logkiln_core.errors import KilnError, UnavailableError
+from logkiln_server import logs
 
 log = logging.getLogger(__name__)
 
@@ -12,6 +13,7 @@ def explain(error: Exception) -> KilnError:
     """An unforeseen exception's message could quote unredacted text, so only its kind and place are kept."""
     if isinstance(error, KilnError):
         return error
+    logs.configure_in_worker()
     if isinstance(error, OSError) and error.strerror:
         log.error("storage failed: %s", error.strerror)
         return UnavailableError(f"the server's storage failed: {error.strerror}")

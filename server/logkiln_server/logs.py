@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 import traceback
 from datetime import UTC, datetime
@@ -9,6 +10,7 @@ from enum import StrEnum
 from typing import Any
 
 _BUILT_IN = vars(logging.makeLogRecord({})).keys() | {"message", "asctime"}
+_VARIABLE = "LOGKILN_LOG_FORMAT"
 
 
 class LogFormat(StrEnum):
@@ -25,6 +27,16 @@ def configure(style: LogFormat) -> None:
     logging.captureWarnings(True)
     for name in ("logkiln", "logkiln_server"):
         logging.getLogger(name).setLevel(logging.INFO)
+
+
+def share_with_workers(style: LogFormat) -> None:
+    os.environ[_VARIABLE] = style
+
+
+def configure_in_worker() -> None:
+    """A spawned process inherits the environment, but no handlers."""
+    if not logging.root.handlers and (style := os.environ.get(_VARIABLE)):
+        configure(LogFormat(style))
 
 
 class _Json(logging.Formatter):

@@ -39,6 +39,7 @@ def run(
         context.default_map = {command: {"data": configured.data, "rules": configured.rules}}
         return
     logs.configure(configured.log_format)
+    logs.share_with_workers(configured.log_format)
     # Imported late: --help need not wait for them, and gRPC reads its environment as it loads.
     import asyncio
 
@@ -50,15 +51,16 @@ def run(
 def _options() -> list[inspect.Parameter]:
     """One for each setting. An option that is not given is None, so that the variable or the file decides."""
     parameters = []
-    for setting in (setting for setting in fields(Config) if setting.metadata):
-        name, default = setting.name.replace("_", "-"), setting.default_factory()  # type: ignore[misc]
+    declared: list[Any] = [setting for setting in fields(Config) if setting.metadata]
+    for setting in declared:
+        name, default = setting.name.replace("_", "-"), setting.default_factory()
         note = f"  [default: {default}]" if default else ""
         option = typer.Option(
             f"--{name}/--no-{name}" if setting.type is bool else f"--{name}",
             metavar=setting.metadata["metavar"],
             help=setting.metadata["help"] + note,
         )
-        kind: Any = Annotated[setting.type | None, option]  # type: ignore[name-defined]
+        kind: Any = Annotated[setting.type | None, option]
         parameters.append(
             inspect.Parameter(setting.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
         )

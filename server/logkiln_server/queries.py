@@ -35,9 +35,10 @@ async def answer(method: str, store: Source, request: Any, send: Send, seconds: 
         while True:
             begun = time.monotonic()
             try:
-                response = await asyncio.wait_for(asyncio.wrap_future(step), left)
+                async with asyncio.timeout(left) as limit:
+                    response = await asyncio.wrap_future(step)
             except TimeoutError:
-                if left is None or time.monotonic() - begun < left:  # the storage's own
+                if not limit.expired():  # the storage's own
                     raise
                 raise LimitError(
                     f"the query passed the server's limit of {seconds:g} seconds (query_seconds); select fewer logs"

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import is_dataclass
 from difflib import get_close_matches
+from enum import EnumType
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -35,10 +36,10 @@ def _read(file: Path) -> dict[str, Any]:
         raise InvalidError(f"{file}: {error}") from None
 
 
-def _fill(kind: Any, path: tuple[str, ...], table: Any, file: Path | None, options: Mapping[str, Any]) -> Any:
+def _fill(kind: type[T], path: tuple[str, ...], table: Any, file: Path | None, options: Mapping[str, Any]) -> T:
     if not isinstance(table, dict):
         raise InvalidError(f"{file}: {'.'.join(path)} must be a table")
-    values = {}
+    values: dict[str, Any] = {}
     for name, hint in get_type_hints(kind).items():
         key = (*path, name)
         if is_dataclass(hint):
@@ -77,6 +78,8 @@ def _convert(value: Any, hint: Any, place: str, folder: Path, strict: bool = Tru
     try:
         return msgspec.convert(value, hint, strict=strict, dec_hook=to_path)
     except msgspec.ValidationError as error:
+        if isinstance(hint, EnumType):
+            raise InvalidError(f"{place}: must be one of {', '.join(map(str, hint))}") from None
         reason, _, within = str(error).replace(" | null", "").partition(" - at `$")
         raise InvalidError(f"{place}{within.rstrip('`')}: {reason}") from None
 

@@ -59,7 +59,10 @@ def damaged(server, **filters):
 
 
 def channel(server):
-    return grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)])
+    options = [("grpc.enable_http_proxy", 0)]
+    if hasattr(server, "ca"):
+        return grpc.secure_channel(server.named, grpc.ssl_channel_credentials(server.ca.read_bytes()), options)
+    return grpc.insecure_channel(server.address, options)
 
 
 @contextmanager

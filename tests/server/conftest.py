@@ -1,4 +1,4 @@
-"""One server with every option that leaves ordinary calls alone, so that many tests share a start."""
+"""A server set up as for a farm. Tests share it where they need its options, or would disturb `server`."""
 
 from types import SimpleNamespace
 

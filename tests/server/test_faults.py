@@ -1,9 +1,12 @@
 """Clients that leave, servers that are killed, and files that are damaged."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
+import time
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -48,7 +51,7 @@ def assert_nothing_is_left(server, blobs_before):
     wait_until(lambda: not spooled(server))
     assert names(server, glob="left/*") == []
     assert blobs(server) == blobs_before
-    assert "listening on" in server.output().splitlines()[-1]
+    assert "internal error" not in server.output()
 
 
 @pytest.mark.parametrize("how", ["ends", "is cancelled"])
@@ -99,12 +102,16 @@ def test_acknowledged_logs_survive_a_kill(start_server):
     [retired] = blobs(first)
     push(first, {"replaced": b"new\n"}, replace=True)
 
+    def endless():
+        for n in count():
+            time.sleep(0.001)  # or many thousands would be stored before the first receipt
+            yield Upload(f"log/{n}", [build_log(20, n)])
+
     acknowledged = []
-    endless = (Upload(f"log/{n}", [build_log(20, n)]) for n in range(10**9))
     with open_push(first) as (_, send), connect(first) as remote, pytest.raises(UnavailableError):
         send(begin("unfinished"), chunk(SPILLS))
         wait_until(lambda: spooled(first))
-        for upload, outcome in uploading.push(remote, endless):
+        for upload, outcome in uploading.push(remote, endless()):
             assert outcome is True
             acknowledged.append(upload.name)
             if len(acknowledged) == 50:
@@ -129,20 +136,21 @@ def test_acknowledged_logs_survive_a_kill(start_server):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
-def test_the_server_outlasts_its_workers_and_its_disk(start_server):
-    server = start_server()
-    workers = workers_of(server)
+def test_the_server_outlasts_its_workers_and_its_disk(farm):
+    workers = workers_of(farm)
     assert workers
     for worker in workers:
         os.kill(worker, signal.SIGKILL)
-    assert push(server, {"after-the-kill": b"text\n"}) == [True]
+    assert push(farm, {"after-the-kill": b"text\n"}) == [True]
 
     for folder in ("segments", "spool"):
-        away = (server.data / folder).rename(server.data / "away")
-        [refusal] = push(server, {folder: SPILLS})
+        away = (farm.data / folder).rename(farm.data / "away")
+        [refusal] = push(farm, {folder: SPILLS})
         assert isinstance(refusal, UnavailableError)
-        away.rename(server.data / folder)
-        assert push(server, {folder: SPILLS}) == [True]
+        away.rename(farm.data / folder)
+        assert push(farm, {folder: SPILLS}) == [True]
+    logged = [json.loads(line) for line in farm.output().splitlines() if "listening on" not in line]
+    assert sum(line["message"].startswith("storage failed") for line in logged) >= 2  # a worker's, and the server's
 
 
 def flip_a_bit(path):

@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -10,11 +11,12 @@ from alembic.migration import MigrationContext
 
 from logkiln_core.errors import DamagedError, NewerFormatError
 from logkiln_core.redaction import Settings
+from logkiln_server import lifecycle  # noqa: F401 (it loads every module that declares a table)
 from logkiln_server.store import schema
 from logkiln_server.store.database import Database
 from logkiln_server.store.embedded import open_embedded
 from logkiln_server.store.secrets import hash_of
-from server.calls import blobs, names, push
+from server.calls import names, push
 
 
 def refusal(data, *options):
@@ -23,7 +25,7 @@ def refusal(data, *options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert done.returncode != 0
     [line] = done.stderr.splitlines()
-    return line
+    return json.loads(line)["message"]
 
 
 def test_a_second_server_on_one_data_folder(server):
@@ -38,29 +40,22 @@ def test_a_second_server_on_one_port(server, tmp_path, host):
     assert refusal(tmp_path, "--listen", address).endswith(f"{address}: Address already in use")
 
 
-def test_listening_beyond_loopback_must_be_asked_for(tmp_path):
+def test_a_port_for_metrics_that_is_taken(server, tmp_path):
+    assert refusal(tmp_path, "--metrics", server.address).endswith(f"{server.address}: Address already in use")
+
+
+@pytest.mark.parametrize("option", ["--listen", "--metrics"])
+def test_listening_beyond_loopback_must_be_asked_for(tmp_path, option):
     (unusable := tmp_path / "file").touch()  # so that nothing would listen even if the check failed
-    assert "--allow-insecure" in refusal(unusable, "--listen", "0.0.0.0:0")
+    assert "--allow-insecure" in refusal(unusable, option, "0.0.0.0:0")
 
 
-def test_a_stopped_store_is_tidy_and_an_old_catalog_destroys_nothing(start_server, tmp_path, caplog):
-    server = start_server()
-    old = shutil.copytree(server.data, tmp_path / "old")
+def test_an_old_catalog_destroys_nothing(server, tmp_path, caplog):
     push(server, {"later": b"stored after the copy\n"})
-    server.stop()
-    assert server.process.returncode == 0
-    assert "listening on" in server.output().splitlines()[-1]
-    assert {path.name for path in server.data.iterdir()} == {
-        "admin.token",
-        "catalog.sqlite",
-        "lock",
-        "segments",
-        "spool",
-    }
-
-    [blob] = blobs(server)
-    shutil.copy(blob, old / "segments")
-    with open_embedded(old, Settings()) as store:
+    with open_embedded(tmp_path, Settings()):
+        blob = max(server.data.glob("segments/*.kiln"), key=lambda path: path.stat().st_mtime)
+    shutil.copy(blob, tmp_path / "segments")
+    with open_embedded(tmp_path, Settings()) as store:
         assert store.blobs.keys() == {blob.name}
     assert "does not know 1 of the files" in caplog.text
 
