@@ -87,5 +87,5 @@ class _Pattern:
 
     def _search(self, name: str, path: str) -> Any:
         """The name comes first, so that a group takes in a compression suffix only if the pattern asks for one."""
-        texts = (os.fsencode(text).decode(errors="replace") for text in (name, path))
+        texts = (text.encode(errors="replace").decode() for text in (name, path))
         return next(filter(None, map(self._pattern.search, texts)), None)

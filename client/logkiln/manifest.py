@@ -4,7 +4,6 @@ import codecs
 import csv
 import io
 import json
-import os
 import posixpath
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -48,10 +47,10 @@ class Manifest:
             raise kind(f"{path}, row {max(self._row, 1)}: {reason}") from None
         except (OSError, sqlite3.OperationalError) as error:
             self.close()
-            reason = (
+            cause = (
                 error.strerror if isinstance(error, OSError) else f"no room for it in the temporary folder ({error})"
             )
-            raise InvalidError(f"{path}: {reason}") from None
+            raise InvalidError(f"{path}: {cause}") from None
 
     def close(self) -> None:
         self._index.close()
@@ -60,7 +59,7 @@ class Manifest:
         return self.find(name, path) is not None
 
     def find(self, name: str, path: str) -> Entry | None:
-        for key in (os.fsencode(_tidy(name)), os.fsencode(_key(path))):
+        for key in (_tidy(name), _key(path)):
             if row := self._index.execute("SELECT labels, time FROM logs WHERE name = ?", [key]).fetchone():
                 return Entry(json.loads(row[0]), row[1])
         return None
@@ -86,7 +85,7 @@ class Manifest:
             yield line
 
     def _add(self, name: str, entry: Entry) -> None:
-        values = os.fsencode(_key(name)), json.dumps(entry.labels), entry.time, self._row
+        values = _key(name), json.dumps(entry.labels), entry.time, self._row
         if not self._index.execute("INSERT OR IGNORE INTO logs VALUES (?, ?, ?, ?)", values).rowcount:
             labels, time, row = self._index.execute(
                 "SELECT labels, time, row FROM logs WHERE name = ?", values[:1]
@@ -159,9 +158,9 @@ def _text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 
-def _tidy(name: str) -> str:
-    return unicodedata.normalize("NFC", posixpath.normpath(name.replace("\\", "/")))
+def _tidy(name: str) -> bytes:
+    return unicodedata.normalize("NFC", posixpath.normpath(name.replace("\\", "/"))).encode(errors="surrogateescape")
 
 
-def _key(path: str) -> str:
-    return split_suffix(_tidy(path))[0]
+def _key(path: str) -> bytes:
+    return _tidy(split_suffix(path)[0])

@@ -105,7 +105,7 @@ def by_identity(reader: "Reader", server: "Backend", masking: Redaction, batch: 
     """A server knows the digest of what it was sent, and a checksum of what it made of that."""
     answers = compare(server, masking, batch)
     same = [source.name for source, found in answers if isinstance(found, pb.Comparison) and found.HasField("log")]
-    damaged = reader.verify(names=same).damaged
+    damaged = reader.verify(names=same).damaged if same else {}
     for source, found in answers:
         if isinstance(found, KilnError):
             yield source, Problem(source.name, "unreadable", str(found))
@@ -133,7 +133,8 @@ def by_text(reader: "Reader") -> Check:
         absence = "damaged", str(error)
 
     def check(batch: list[Source]) -> Findings:
-        damaged = reader.verify(names=[source.name for source in batch if source.name in stored]).damaged
+        names = [source.name for source in batch if source.name in stored]
+        damaged = reader.verify(names=names).damaged if names else {}
         sound = {}
         for source in batch:
             if source.name not in stored:
@@ -142,7 +143,7 @@ def by_text(reader: "Reader") -> Check:
                 yield source, Problem(source.name, "damaged", damaged[source.name])
             else:
                 sound[source.name] = source
-        for log, chunks in reader.contents(names=list(sound)):
+        for log, chunks in reader.contents(names=list(sound)) if sound else ():
             source = sound.pop(log.name)
             try:
                 yield source, _compare_texts(source, chunks, log.profile)

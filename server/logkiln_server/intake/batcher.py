@@ -14,6 +14,9 @@ from logkiln_server.intake.worker import Job, Worker
 from logkiln_server.store.arrival import Arrival, Outcome
 from logkiln_server.store.store import Store
 
+# Chunks on their way to the spool, each of which is copied a few times. Enough to keep a disk busy.
+SPOOLING_CHUNKS = 4
+
 Batch = list[tuple[Arrival, Spool]]
 
 
@@ -22,6 +25,7 @@ class Batcher:
 
     def __init__(self, store: Store, spool_folder: Path) -> None:
         self.spool_folder = spool_folder
+        self.spooling = asyncio.Semaphore(SPOOLING_CHUNKS)
         self._store = store
         redactors = [store.redactor(profile) for profile in Profile]
         self._workers = [Worker(store.blobs, redactors) for _ in range(limits.WORKERS)]

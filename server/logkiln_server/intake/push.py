@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Awaitable, Callable
+from copy import copy
 
 import grpc
 
@@ -27,7 +28,7 @@ Answers = asyncio.Queue[tuple[int, asyncio.Future[Outcome] | KilnError] | KilnEr
 
 
 async def push(batcher: Batcher, least: Profile, requests: AsyncIterator[pb.PushRequest], send: Send) -> None:
-    steps = (step async for request in requests for step in request.steps)
+    steps = _steps(requests)
     if not (first := await anext(steps, pb.PushStep())).HasField("start"):
         raise InvalidError("a push must open with `start`")
     profile = settle(first.start.profile, least)
@@ -38,6 +39,15 @@ async def push(batcher: Batcher, least: Profile, requests: AsyncIterator[pb.Push
         await _send_receipts(answers, send)
     finally:
         receiving.cancel()
+
+
+async def _steps(requests: AsyncIterator[pb.PushRequest]) -> Steps:
+    """A step keeps its whole message alive, so none is held while the next message is awaited."""
+    async for request in requests:
+        steps = [step if step.HasField("chunk") else copy(step) for step in reversed(request.steps)]
+        del request
+        while steps:
+            yield steps.pop()
 
 
 async def _send_receipts(answers: Answers, send: Send) -> None:
@@ -95,14 +105,9 @@ async def _receive(
     try:
         while (step := await anext(steps, None)) and step.HasField("chunk"):
             if not refusal:
-                digest.update(chunk := step.chunk)
-                if content.size + len(chunk) > LOG_BYTES:  # ends the call, or the client would send all the rest
-                    raise LimitError(f"a log can be at most {LOG_BYTES:,} bytes")
-                try:
-                    await content.append(chunk)
-                except OSError as failure:
-                    refusal = explain(failure)
-                    content.discard()
+                async with batcher.spooling:
+                    refusal = await _keep(step.chunk, content, digest.update)
+            del step
         if step is None or step.HasField("abandon"):
             return None
         if not step.HasField("end"):
@@ -116,6 +121,18 @@ async def _receive(
     finally:
         if not submitted:
             content.discard()
+
+
+async def _keep(chunk: bytes, content: Spool, add_to_digest: Callable[[bytes], None]) -> KilnError | None:
+    if content.size + len(chunk) > LOG_BYTES:  # ends the call, or the client would send all the rest
+        raise LimitError(f"a log can be at most {LOG_BYTES:,} bytes")
+    add_to_digest(chunk)
+    try:
+        await content.append(chunk)
+    except OSError as failure:
+        content.discard()
+        return explain(failure)
+    return None
 
 
 def _refusal(begin: pb.PushStep.Begin) -> KilnError | None:

@@ -1,0 +1,1 @@
+from client.conftest import cli, files_in, write  # noqa: F401
