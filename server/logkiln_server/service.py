@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
 from contextlib import nullcontext
-from functools import partial
 from typing import Any, TypeAlias
 
 import grpc
@@ -64,6 +64,8 @@ class Service:
         )
 
     async def _call(self, method: MethodDescriptor, request: Any, context: Context, fields: dict[str, str]) -> None:
+        # If these went with the first message, and its sending were interrupted, gRPC could send no status.
+        await _deliver(context.send_initial_metadata(()))
         token = await self._gate.identify(_bearer(dict(context.invocation_metadata() or ())))
         fields["token"] = token.name
         authorize(token, method.name)
@@ -73,7 +75,7 @@ class Service:
         # A token that revokes itself is still told that it has.
         holding = nullcontext() if method.name == "RevokeToken" else self._gate.holding(token)
         async with holding, self._traffic.admitting(method.name, method.client_streaming):
-            await self._behaviours[method.name](request, partial(_send, context))
+            await self._behaviours[method.name](request, lambda message: _deliver(context.write(message)))
 
 
 def _bearer(metadata: dict[str, Any]) -> str:
@@ -81,8 +83,8 @@ def _bearer(metadata: dict[str, Any]) -> str:
     return str(secret) if scheme.lower() == "bearer" else ""
 
 
-async def _send(context: Context, message: Any) -> None:
+async def _deliver(sending: Awaitable[None]) -> None:
     try:
-        await context.write(message)
+        await sending
     except grpc.aio.BaseError:  # the caller has gone, and gRPC has yet to cancel the handler
         raise asyncio.CancelledError from None

@@ -1,6 +1,5 @@
 import asyncio
 import json
-import random
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -9,13 +8,14 @@ import pytest
 from sqlalchemy import event
 
 import logkiln
+from logkiln import remote
 from logkiln_core.errors import DeniedError, ExistsError, InvalidError, LimitError, NotFoundError, UnauthenticatedError
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.access import Gate
 from logkiln_server.store.database import Database
 from logkiln_server.store.secrets import Secrets
-from server.calls import begin, chunk, connect, end, logkiln_command, names, open_push, push
+from server.calls import begin, build_log, cat, chunk, connect, end, logkiln_command, names, open_push, push
 
 
 @pytest.fixture
@@ -73,15 +73,17 @@ def test_revoking_ends_an_open_upload(raw_server, admin):
     assert names(raw_server, glob="revoked/*") == []
 
 
-def test_revoking_ends_an_open_read(raw_server, admin):
-    content = (random.Random(1).randbytes(500).hex().encode() + b"\n") * 40_000  # more than the connection holds
-    push(raw_server, {"revoked-read": content})
+def test_revoking_ends_a_read_that_is_stuck_in_its_first_message(raw_server, admin, monkeypatch):
+    monkeypatch.setitem(remote._CHANNEL_OPTIONS, "grpc.http2.bdp_probe", 0)  # or the connection would take it all
+    push(raw_server, {"revoked-read": build_log(60_000)})
     with connect(raw_server, admin.create_token("cut-reader", "read")) as reader:
-        responses = reader.query("Cat", pb.CatRequest(filters={"names": ["revoked-read"]}))
-        next(responses)
+        call = reader.start("Cat", pb.CatRequest(filters={"names": ["revoked-read"]}))
+        call.initial_metadata()
+        cat(raw_server, "revoked-read")  # by its end, the other has got as far as it can
         admin.revoke_token("cut-reader")
-        with pytest.raises(UnauthenticatedError, match="revoked"):
-            list(responses)
+        with pytest.raises(grpc.RpcError):
+            list(call)
+        assert (call.code().name, call.details()) == ("UNAUTHENTICATED", "the token was revoked")
 
 
 @pytest.fixture
