@@ -15,6 +15,8 @@ OnProgress = Callable[[int, int], object]
 OnError = Callable[[KilnError], object]
 """Told of each log that fails. If it returns, the work goes on with the next log."""
 
+_STATES = {pb.STATE_LIVE: "live", pb.STATE_INCOMPLETE: "incomplete"}
+
 
 def stop(error: KilnError) -> None:
     raise error
@@ -29,13 +31,15 @@ class Log(NamedTuple):
     profile: Profile
     rules_version: int
     encoding: str
+    state: str = "complete"  # or "live", or "incomplete" if its writer went away
 
     @classmethod
     def of(cls, log: pb.Log) -> "Log":
         encoding = {pb.ENCODING_UTF16_LE: "utf-16-le", pb.ENCODING_UTF16_BE: "utf-16-be"}.get(log.encoding, "bytes")
         labels = dict(sorted(log.labels.items()))
         profile = Profile.of_rank(log.profile or Profile.NONE.rank)
-        return cls(log.name, to_datetime(log.time), log.size, log.records, labels, profile, log.rules_version, encoding)
+        when, state = to_datetime(log.time), _STATES.get(log.state, "complete")
+        return cls(log.name, when, log.size, log.records, labels, profile, log.rules_version, encoding, state)
 
 
 class Record(NamedTuple):

@@ -1,15 +1,20 @@
 """Commands that read logs as they are: ls, cat, stats and verify."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import logkiln
+from logkiln.cli import importing
 from logkiln.cli.display import counted, minute, progress_bar, size, write_table
-from logkiln.cli.options import Json, Limit, Names, Selection, argument, flag, number, parse_number, value
+from logkiln.cli.options import Json, KnownSecrets, Limit, Names, Selection, argument, flag, number, parse_number, value
 from logkiln.cli.terminal import complain, on_terminal, write_json, write_line, write_log
 from logkiln.reader import Lines
 from logkiln.values import Log
 from logkiln_core.errors import DamagedError, InvalidError
+
+_HEADINGS = ["TIME (UTC)", "SIZE", "LINES", "REDACTED", "STATE", "NAME"]
 
 
 def ls(
@@ -33,7 +38,7 @@ def ls(
             for log in logs:
                 write_json(log._asdict())
         elif long or on_terminal:
-            write_table(["TIME (UTC)", "SIZE", "LINES", "REDACTED", "NAME"], list(map(_row, logs)), right=[1, 2])
+            write_table(_HEADINGS, list(map(_row, logs)), right=[1, 2])
         else:
             for log in logs:
                 write_line(log.name)
@@ -46,6 +51,7 @@ def cat(
         str | None, value("--lines", metavar="A:B", help="Only lines A to B, counted from 1; either may be left out.")
     ] = None,
     tail: Annotated[int | None, number("--tail", help="Only the last N lines.")] = None,
+    follow: Annotated[bool, flag("--follow", "-f", help="Go on with a live log until it is sealed.")] = False,
     json: Json = False,
 ) -> None:
     """Print logs, whole or in part.
@@ -55,9 +61,15 @@ def cat(
       logkiln cat nightly/412.log -a logs.kiln
       logkiln cat nightly/412.log --lines 100:120
       logkiln cat --name 'nightly/*' --tail 1
+      logkiln cat nightly/413.log --follow --tail 20
     """
     if not names and not any(selection.filters().values()):
         raise InvalidError("give the name of a log, or a filter such as --name GLOB")
+    if follow and not selection.archive:  # nothing in an archive grows
+        if lines or json:
+            raise InvalidError("--follow goes with neither --lines nor --json")
+        _follow(selection, names, tail)
+        return
     span = None if lines is None else _parse_lines(lines)
     with selection.open() as reader:
         for filters in [selection.filters([name]) for name in names] if names else [selection.filters()]:
@@ -92,14 +104,27 @@ def stats(selection: Selection, names: Names = None, json: Json = False) -> None
         write_table(["SIZE", "SHARE", "PART"], rows, right=[0, 1])
 
 
-def verify(selection: Selection, names: Names = None, json: Json = False) -> int:
+def verify(
+    selection: Selection,
+    known: KnownSecrets,
+    names: Names = None,
+    against: Annotated[
+        Path | None, value("--against", metavar="DIR", help="Prove that every file in this folder is stored.")
+    ] = None,
+    json: Json = False,
+) -> int:
     """Decode logs and compare them with their checksums.
 
     \b
     Examples:
       logkiln verify -a logs.kiln
       logkiln verify --since 1d
+      logkiln verify --against backlog/
     """
+    if against:
+        if names:
+            raise InvalidError("--against checks every file of a folder, so it takes no names")
+        return importing.verify_against(selection, against, known, json)
     with selection.open() as reader, progress_bar("Verifying") as advance:
         found = reader.verify(on_progress=advance, **selection.filters(names))
     for name, reason in found.damaged.items():
@@ -112,9 +137,19 @@ def verify(selection: Selection, names: Names = None, json: Json = False) -> int
     return DamagedError.exit_code if found.damaged else 0
 
 
+def _follow(selection: Selection, names: list[str] | None, tail: int | None) -> None:
+    with logkiln.connect(selection.server) as store:
+        found = [log.name for log in store.ls(limit=2, **selection.filters(names))]
+        if len(found) != 1:
+            raise InvalidError(f"--follow takes one log, and {'several' if found else 'none'} are selected")
+        write_log(store.follow(found[0], tail=tail), live=True)
+        if any(log.state == "incomplete" for log in store.ls(names=found)):
+            complain(f"{found[0]} is incomplete: its writer went away")
+
+
 def _row(log: Log) -> list[str]:
     labels = "".join(f"  {key}={text}" for key, text in log.labels.items())
-    return [minute(log.time), size(log.size), f"{log.records:,}", log.profile, log.name + labels]
+    return [minute(log.time), size(log.size), f"{log.records:,}", log.profile, log.state, log.name + labels]
 
 
 def _parse_lines(text: str) -> Lines:

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from logkiln_proto.v1 import live_pb2 as logkiln__proto_dot_v1_dot_live__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -33,14 +34,52 @@ class LiveStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.Append = channel.stream_stream(
+                '/logkiln.v1.Live/Append',
+                request_serializer=logkiln__proto_dot_v1_dot_live__pb2.AppendRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_live__pb2.AppendResponse.FromString,
+                _registered_method=True)
+        self.Follow = channel.unary_stream(
+                '/logkiln.v1.Live/Follow',
+                request_serializer=logkiln__proto_dot_v1_dot_live__pb2.FollowRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_live__pb2.FollowResponse.FromString,
+                _registered_method=True)
 
 
 class LiveServicer:
     """Missing associated documentation comment in .proto file."""
 
+    def Append(self, request_iterator, context):
+        """Writes one log as it grows. The client sends `open` and waits for `opened`; then `chunk`s from the offset that
+        it was given, and `end`, which is answered with `sealed`. If the call breaks, make it again with the same `open`.
+
+        Keep the whole log until it is sealed. The server never writes down unredacted text in a form that outlives it,
+        so after a restart it asks for the log from offset 0, and passes over the lines that it has stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Follow(self, request, context):
+        """Reads what a log holds and then what arrives, until the log is sealed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LiveServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Append': grpc.stream_stream_rpc_method_handler(
+                    servicer.Append,
+                    request_deserializer=logkiln__proto_dot_v1_dot_live__pb2.AppendRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_live__pb2.AppendResponse.SerializeToString,
+            ),
+            'Follow': grpc.unary_stream_rpc_method_handler(
+                    servicer.Follow,
+                    request_deserializer=logkiln__proto_dot_v1_dot_live__pb2.FollowRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_live__pb2.FollowResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'logkiln.v1.Live', rpc_method_handlers)
@@ -51,3 +90,57 @@ def add_LiveServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class Live:
     """Missing associated documentation comment in .proto file."""
+
+    @staticmethod
+    def Append(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/logkiln.v1.Live/Append',
+            logkiln__proto_dot_v1_dot_live__pb2.AppendRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_live__pb2.AppendResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Follow(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/logkiln.v1.Live/Follow',
+            logkiln__proto_dot_v1_dot_live__pb2.FollowRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_live__pb2.FollowResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

@@ -5,6 +5,7 @@ Logs that are still being written. logkiln.proto states what all calls have in c
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from logkiln_proto.v1 import live_pb2 as _live_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -30,12 +31,49 @@ class LiveStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> LiveAsyncStub: ...
+    Append: _grpc.StreamStreamMultiCallable[_live_pb2.AppendRequest, _live_pb2.AppendResponse]
+    """Writes one log as it grows. The client sends `open` and waits for `opened`; then `chunk`s from the offset that
+    it was given, and `end`, which is answered with `sealed`. If the call breaks, make it again with the same `open`.
+
+    Keep the whole log until it is sealed. The server never writes down unredacted text in a form that outlives it,
+    so after a restart it asks for the log from offset 0, and passes over the lines that it has stored.
+    """
+    Follow: _grpc.UnaryStreamMultiCallable[_live_pb2.FollowRequest, _live_pb2.FollowResponse]
+    """Reads what a log holds and then what arrives, until the log is sealed."""
 
 @_typing.type_check_only
 class LiveAsyncStub(LiveStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
+    Append: _aio.StreamStreamMultiCallable[_live_pb2.AppendRequest, _live_pb2.AppendResponse]  # type: ignore[assignment]
+    """Writes one log as it grows. The client sends `open` and waits for `opened`; then `chunk`s from the offset that
+    it was given, and `end`, which is answered with `sealed`. If the call breaks, make it again with the same `open`.
+
+    Keep the whole log until it is sealed. The server never writes down unredacted text in a form that outlives it,
+    so after a restart it asks for the log from offset 0, and passes over the lines that it has stored.
+    """
+    Follow: _aio.UnaryStreamMultiCallable[_live_pb2.FollowRequest, _live_pb2.FollowResponse]  # type: ignore[assignment]
+    """Reads what a log holds and then what arrives, until the log is sealed."""
 
 class LiveServicer(metaclass=_abc_1.ABCMeta):
-    ...
+    @_abc_1.abstractmethod
+    def Append(
+        self,
+        request_iterator: _MaybeAsyncIterator[_live_pb2.AppendRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_live_pb2.AppendResponse], _abc.AsyncIterator[_live_pb2.AppendResponse]]:
+        """Writes one log as it grows. The client sends `open` and waits for `opened`; then `chunk`s from the offset that
+        it was given, and `end`, which is answered with `sealed`. If the call breaks, make it again with the same `open`.
+
+        Keep the whole log until it is sealed. The server never writes down unredacted text in a form that outlives it,
+        so after a restart it asks for the log from offset 0, and passes over the lines that it has stored.
+        """
+
+    @_abc_1.abstractmethod
+    def Follow(
+        self,
+        request: _live_pb2.FollowRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_live_pb2.FollowResponse], _abc.AsyncIterator[_live_pb2.FollowResponse]]:
+        """Reads what a log holds and then what arrives, until the log is sealed."""
 
 def add_LiveServicer_to_server(servicer: LiveServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,11 +1,19 @@
 """The Live service."""
 
+import asyncio
 from contextlib import AsyncExitStack
 
 from logkiln_core.profiles import Profile
-from logkiln_server.calls import Behaviour
+from logkiln_proto.v1.live_pb2 import FollowRequest
+from logkiln_server.calls import Behaviour, Send
 from logkiln_server.intake.batcher import Batcher
+from logkiln_server.live.append import Appends
+from logkiln_server.live.following import Followers
+from logkiln_server.live.publisher import Publisher
+from logkiln_server.live.sealer import Sealer
+from logkiln_server.live.session import Session
 from logkiln_server.live.settings import LiveSettings
+from logkiln_server.live.sweeper import Sweeper
 from logkiln_server.store.store import Store
 
 
@@ -13,4 +21,22 @@ async def start(
     running: AsyncExitStack, store: Store, batcher: Batcher, least: Profile, settings: LiveSettings
 ) -> dict[str, Behaviour]:
     """Start the background work, which `running` stops, and return the behaviour of each method."""
-    return {}
+    sessions: dict[bytes, Session] = {}
+    publisher, sealer, followers = Publisher(store, sessions), Sealer(store, batcher), Followers(store)
+    appends = Appends(sessions, publisher, sealer, batcher.spool_folder, least, settings.abandon_seconds)
+    sweeper = Sweeper(store, appends, sealer, settings.abandon_seconds)
+    tasks = [asyncio.create_task(part.run()) for part in (sweeper, sealer, publisher)]
+
+    async def stop() -> None:
+        """Live logs stay live, and their writers go on after the next start."""
+        stopping = [*(session.sealing for session in sessions.values() if session.sealing), *tasks]
+        for task in stopping:
+            task.cancel()
+        await asyncio.wait(stopping)
+
+    async def follow(request: FollowRequest, send: Send) -> None:
+        async for response in followers.follow(request.name, request.tail if request.HasField("tail") else None):
+            await send(response)
+
+    running.push_async_callback(stop)
+    return {"Append": appends.serve, "Follow": follow}

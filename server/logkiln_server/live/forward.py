@@ -1,0 +1,85 @@
+"""Redacting a log as it arrives, and holding the result until it is stored."""
+
+import time
+from collections.abc import Iterator
+from queue import SimpleQueue
+from threading import Thread
+
+from logkiln_core.encoding import to_text
+from logkiln_core.limits import MIB
+from logkiln_core.redaction import Redactor
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.live.position import Position
+
+# A line without its newline is stored up to its last CR this often, as for a progress bar; or once it is this long.
+PROGRESS_SECONDS = 2
+LINE_BYTES = MIB
+
+
+class Forward:
+    """Is fed a log from its start, so that the rules know all that came before, and drops what is `stored` already.
+
+    The redactor pulls its input, so it has a thread, which runs only while `feed` waits for it.
+    """
+
+    def __init__(self, redactor: Redactor, stored: Position) -> None:
+        self.stored = stored
+        self.encoding = pb.ENCODING_BYTES
+        self.fed = 0
+        self.has_ended = False
+        self._redactor = redactor
+        self._reached = Position()
+        self._held = b""
+        self._due = time.monotonic() + PROGRESS_SECONDS
+        self._input: SimpleQueue[bytes] = SimpleQueue()
+        self._output: SimpleQueue[bytes | Exception | None] = SimpleQueue()
+        self._thread: Thread | None = None
+
+    def feed(self, chunk: bytes) -> None:
+        """An empty chunk ends the log."""
+        if not self._thread:
+            self._thread = Thread(target=self._redact, daemon=True)
+            self._thread.start()
+        if not self._held:
+            self._due = time.monotonic() + PROGRESS_SECONDS
+        self.fed += len(chunk)
+        self.has_ended = not chunk
+        self._input.put(chunk)
+        texts = []
+        while (result := self._output.get()) is not None:
+            if isinstance(result, Exception):
+                raise result
+            texts.append(result)
+        text = b"".join(texts)
+        self._held += self._reached.skip_to(self.stored, text)
+        self._reached = self._reached.after(text)
+
+    def ready(self) -> bytes:
+        held = self._held
+        if self.has_ended:
+            return held
+        end = held.rfind(b"\n") + 1 or (held.rfind(b"\r") + 1 if time.monotonic() > self._due else 0)
+        return held if len(held) - end >= LINE_BYTES else held[:end]
+
+    def drop(self, text: bytes) -> None:
+        """What was ready has been stored."""
+        self.stored = self.stored.after(text)
+        self._held = self._held[len(text) :]
+        self._due = time.monotonic() + PROGRESS_SECONDS
+
+    def close(self) -> None:
+        self._input.put(b"")
+
+    def _redact(self) -> None:
+        try:
+            self.encoding, text = to_text(self._chunks())
+            for redacted in self._redactor.stream(text):
+                self._output.put(redacted)
+        except Exception as error:
+            self._output.put(error)
+        self._output.put(None)
+
+    def _chunks(self) -> Iterator[bytes]:
+        while chunk := self._input.get():
+            yield chunk
+            self._output.put(None)

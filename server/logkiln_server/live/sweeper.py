@@ -1,0 +1,77 @@
+"""Seals the logs of writers that have gone silent, and deletes the segments that pieces have left."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+
+from logkiln_server import limits
+from logkiln_server.failures import explain
+from logkiln_server.live.append import SEALED, Appends
+from logkiln_server.live.sealer import Sealer
+from logkiln_server.store import live
+from logkiln_server.store.live import Head
+from logkiln_server.store.store import Store
+
+log = logging.getLogger(__name__)
+
+# How long the writer of a complete log is remembered: longer than a builder stays switched off.
+WRITER_SECONDS = 30 * 86_400
+SWEEP_SECONDS = 1.0
+_AFTER_FAILURE_SECONDS = 5
+
+
+class Sweeper:
+    def __init__(self, store: Store, appends: Appends, sealer: Sealer, silence: float) -> None:
+        self._store, self._appends, self._sealer = store, appends, sealer
+        self._silence = silence
+        self._started = time.monotonic()
+
+    async def run(self) -> None:
+        often = min(SWEEP_SECONDS, self._silence / 4)
+        await asyncio.gather(
+            _every(often, self._abandon_sessions),
+            _every(often, self._abandon_strays),
+            _every(min(self._silence / 4, 600), lambda: asyncio.to_thread(self._vouch, list(self._appends.sessions))),
+            _every(SWEEP_SECONDS, lambda: asyncio.to_thread(self._store.delete_retired, limits.RETIRED_SECONDS)),
+        )
+
+    async def _abandon_sessions(self) -> None:
+        for session in list(self._appends.sessions.values()):
+            is_waiting = session.sealing or session.appending.locked() or not session.opened.done()
+            if not is_waiting and time.monotonic() - session.heard > self._silence:
+                self._appends.seal(session, {}, incomplete=True)
+
+    async def _abandon_strays(self) -> None:
+        """The logs that no server has a session for. After a start, their writers first get time to come back."""
+        if time.monotonic() - self._started < self._silence:
+            return
+        strays = [head for head in await asyncio.to_thread(self._silent) if head.writer not in self._appends.sessions]
+        outcomes = await asyncio.gather(
+            *(self._sealer.abandon(head, None, {}) for head in strays), return_exceptions=True
+        )
+        SEALED.labels("incomplete").inc(outcomes.count(True))
+        for outcome in outcomes:
+            if isinstance(outcome, BaseException):
+                raise outcome
+
+    def _silent(self) -> list[Head]:
+        with self._store.database.reading() as connection:
+            return live.silent(connection, time.time() - self._silence)
+
+    def _vouch(self, writers: list[bytes]) -> None:
+        """Tell other servers that these logs are looked after."""
+        if writers:
+            with self._store.database.writing() as connection:
+                live.note_heard(connection, writers)
+                live.forget_writers(connection, time.time() - WRITER_SECONDS)
+
+
+async def _every(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        try:
+            await work()
+        except Exception as failure:
+            log.warning("tidying after live logs failed: %s", explain(failure))
+            await asyncio.sleep(_AFTER_FAILURE_SECONDS)
