@@ -48,9 +48,7 @@ def section(corpus: Corpus) -> None:
         filling = watched(f"Importing {CATALOG_LOGS:,} logs", fill)
         watched("Queries", lambda: queries.update(query(corpus.main)))
 
-    print(
-        f"{BUILDERS} builders each send {LOG_BYTES // 1000} kB of `{corpus.main.name}`, wait for the receipt, and go on.\n"
-    )
+    print(f"{BUILDERS} builders send logs of {LOG_BYTES // 1000} kB from `{corpus.main.name}`, one at a time.\n")
     rate = len(waits) / building
     table(
         ["Load", "Logs a second", "Median wait, ms", "99th percentile, ms"],

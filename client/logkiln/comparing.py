@@ -1,6 +1,5 @@
 """Asking a server which inputs it has, without sending them."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -59,6 +58,8 @@ def compare(
 
 
 def _digest(masking: Redaction, source: Source) -> bytes | KilnError:
+    import hashlib  # slow to load, and most commands do without
+
     digest = hashlib.sha256()
     try:
         for chunk in masking.apply(source.chunks()):

@@ -2,13 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from logkiln.manifest import Entry, Manifest
 from logkiln.outputs import StrPath
 from logkiln.times import When, to_seconds
 from logkiln_core.errors import InvalidError
 from logkiln_core.names import check_labels
+
+if TYPE_CHECKING:
+    from logkiln.manifest import Manifest
+
+
+class Entry(NamedTuple):
+    labels: dict[str, str]
+    time: int | None
 
 
 class Labelling:
@@ -28,6 +35,8 @@ class Labelling:
         if pattern is not None:
             self._lookups["the label pattern"] = _Pattern(pattern)
         if manifest:
+            from logkiln.manifest import Manifest
+
             self._lookups["the manifest"] = Manifest(manifest)
         self._misses: dict[str, tuple[int, str]] = {}  # how many logs each lookup has missed, and the first
 
@@ -36,7 +45,7 @@ class Labelling:
 
     def __exit__(self, *_: object) -> None:
         for lookup in self._lookups.values():
-            if isinstance(lookup, Manifest):
+            if not isinstance(lookup, _Pattern):
                 lookup.close()
 
     def check_use(self, logs: Iterable[tuple[str, str]]) -> None:

@@ -5,13 +5,15 @@ import csv
 import io
 import json
 import posixpath
+import sqlite3
 import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from logkiln.compression import split_suffix
+from logkiln.labelling import Entry
 from logkiln.outputs import StrPath
 from logkiln.times import to_datetime, to_seconds
 from logkiln_core.errors import InvalidError, KilnError, LimitError
@@ -24,17 +26,10 @@ _HEADER_LINES = 20  # a title may stand above the header
 _LINE_CHARACTERS = MIB
 
 
-class Entry(NamedTuple):
-    labels: dict[str, str]
-    time: int | None
-
-
 class Manifest:
     """Checked whole before any log is stored, and kept in a temporary database, since it may have millions of rows."""
 
     def __init__(self, path: StrPath) -> None:
-        import sqlite3
-
         self._row = 0
         self._index = sqlite3.connect("")
         try:

@@ -110,6 +110,7 @@ def push(
         if logs.paths == ["-"] and not any(logs.lookups().values()):
             done = live.push_stdin(store, **options)
         else:
+            spooled = live.send_spooled(store)
             with progress_bar("Pushing") as advance:
                 done = store.push(
                     logs.paths,
@@ -120,6 +121,7 @@ def push(
                     **options,
                     **logs.lookups(),
                 )
+            spooled.join()
     unchanged = f"; {done.unchanged:,} unchanged" if done.unchanged else ""
     return _conclude(f"Pushed {_amount(done)} to {store.address}{unchanged}", done, failures)
 

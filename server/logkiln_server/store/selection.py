@@ -20,6 +20,9 @@ _logs, _labels, _extents = schema.logs.c, schema.labels.c, schema.extents.c
 _LOG_FIELDS = "name", "labels", "time", "size", "records", "profile", "rules_version", "encoding", "state"
 _LAST_CHARACTERS = "\U0010ffff" * (NAME_BYTES // 4)
 
+# The most logs that are sorted anew for each page. For more, a walk in name order is no slower.
+SORTED_LOGS = 120_000
+
 Query = Select[Any]
 
 
@@ -76,26 +79,46 @@ def _pages(database: Database, filters: pb.Filters, after: str, shape: Callable[
 
 
 def _selection(database: Database, filters: pb.Filters) -> tuple[Query, ColumnElement[str]]:
-    """A query for the logs that may be selected, and the name column that orders it."""
+    """A query for the logs that may be selected, and the name column that orders it.
+
+    It starts from the narrowest index. An empty addition to a column keeps the database from using that column's.
+    """
     check_labels(filters.labels)
     query: Query = select(schema.logs)
-    name = _logs.name
-    if labels := sorted(filters.labels.items()):
-        if len(labels) > 1:
-            labels.sort(key=lambda label: _how_many(database, select(_labels.name).where(*_is(_labels, *label))))
-        name = _labels.name  # walk the rarest label's logs
-        query = query.join(schema.labels, name == _logs.name).where(*_is(_labels, *labels[0]))
-        for label in labels[1:]:
-            other = schema.labels.alias().c
-            query = query.where(exists().where(*_is(other, *label), other.name == name))
+    name: ColumnElement[str] = _logs.name
+    labels, prefix = sorted(filters.labels.items()), _prefix(filters.glob)
+    if len(labels) > 1:
+        labels.sort(key=lambda label: _how_many(database, _labelled(label)))
+    if _period_is_narrowest(database, filters, labels, prefix):
+        query, name = query.where(*_period(_logs.time, filters)), name + ""
+    else:
+        query = query.where(*_period(_logs.time + 0, filters))
+        if labels:
+            name = _labels.name  # walk the rarest label's logs
+            query = query.join(schema.labels, name == _logs.name).where(*_is(_labels, *labels.pop(0)))
+    for label in labels:
+        other = schema.labels.alias().c
+        query = query.where(exists().where(*_is(other, *label), other.name == name))
     if filters.glob:
-        query = query.where(name <= _prefix(filters.glob) + _LAST_CHARACTERS, name.like(_like(filters.glob), "\\"))
-    if in_period := _period(_logs.time, filters):
-        few = select(_logs.name).where(*in_period).correlate(None)
-        if not filters.names and _how_many(database, few) < limits.PAGE_LOGS:
-            query = query.where(name.in_(few))
-        query = query.where(*_period(_logs.time + 0, filters))  # "+ 0" keeps the time index from forcing a sort
+        query = query.where(name <= prefix + _LAST_CHARACTERS, name.like(_like(filters.glob), "\\"))
     return query.order_by(name), name
+
+
+def _period_is_narrowest(database: Database, filters: pb.Filters, labels: list[tuple[str, str]], prefix: str) -> bool:
+    """Whether to sort the period's logs. Where names follow times, a walk by name passes all the older ones first."""
+    if filters.names or not (in_period := _period(_logs.time, filters)):
+        return False
+    most = SORTED_LOGS // 2 if labels else SORTED_LOGS
+    if (count := _how_many(database, select(_logs.time).where(*in_period), most)) == most:
+        return False
+    rivals = [_labelled(label) for label in labels[:1]]
+    if prefix:
+        rivals.append(select(_logs.name).where(_logs.name.between(prefix, prefix + _LAST_CHARACTERS)))
+    return all(_how_many(database, rival, count) == count for rival in rivals)
+
+
+def _labelled(label: tuple[str, str]) -> Query:
+    return select(_labels.name).where(*_is(_labels, *label))
 
 
 def _is(labels: Any, key: str, value: str) -> list[ColumnElement[bool]]:
@@ -107,10 +130,10 @@ def _period(time: ColumnElement[int], filters: pb.Filters) -> list[ColumnElement
     return [bounds[field.name] for field, _ in filters.ListFields() if field.name in bounds]
 
 
-def _how_many(database: Database, query: Query) -> int:
-    """Counts no further than a page."""
+def _how_many(database: Database, query: Query, most: int = limits.PAGE_LOGS) -> int:
+    """Counts no further than `most`."""
     with database.reading() as connection:
-        count = select(func.count()).select_from(query.limit(limits.PAGE_LOGS).subquery())
+        count = select(func.count()).select_from(query.limit(most).subquery())
         return connection.execute(count).scalar_one()
 
 
