@@ -54,6 +54,7 @@ class Store:
         return self.holds.new().on(selection.extents(self.database, filters))
 
     def segment(self, number: int) -> Segment:
+        number = int(number)  # without its hold, which the cache must not keep
         return self._cache.get(number, lambda: self._load(number))
 
     def redactor(self, profile: Profile) -> Redactor:
@@ -103,7 +104,7 @@ class Store:
 
     def _load(self, number: int) -> Segment:
         with self.database.reading() as connection:
-            row = connection.execute(select(schema.segments).where(_segments.id == int(number))).first()
+            row = connection.execute(select(schema.segments).where(_segments.id == number)).first()
         if row:
             try:
                 return read_segment(self.blobs, row.blob, row.fingerprint)
