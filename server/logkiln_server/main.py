@@ -34,9 +34,9 @@ def run(
     """
     command = context.invoked_subcommand
     logs.configure(LogFormat.TEXT if command else options["log_format"] or LogFormat.AUTO)
-    context.obj = configured = settings.load(Config, config, options)
+    configured = settings.load(Config, config, options)
     if command:  # its options take their defaults from the settings of the same names
-        context.default_map = {command: {"data": configured.data, "rules": configured.rules}}
+        context.default_map = {command: vars(configured)}
         return
     logs.configure(configured.log_format)
     logs.share_with_workers(configured.log_format)

@@ -123,6 +123,20 @@ def test_the_example_suits_the_unit(monkeypatch):
     assert not config.allow_insecure
 
 
+def test_what_the_example_leaves_as_comments_is_valid(loading):
+    config = loading(re.sub(r"^# (?=\[|\w+ =)", "", (ROOT / "deploy/logkiln.toml").read_text(), flags=re.MULTILINE))
+    assert config.rules.name == "rules.toml"
+    assert [rule.older_than for rule in config.upkeep.retention] == ["90d"]
+
+
+def test_a_subcommand_works_on_the_configured_folder(server, tmp_path, monkeypatch):
+    monkeypatch.delenv("LOGKILN_DATA")
+    (config := tmp_path / "kiln.toml").write_text(f'data = "{server.data}"')
+    command = [sys.executable, "-m", "logkiln_server", "--config", config, "backup", tmp_path / "copy"]
+    subprocess.run(command, capture_output=True, check=True)
+    assert (tmp_path / "copy/admin.token").read_text().strip() == server.token
+
+
 def test_help_and_the_manual_list_every_setting():
     command = [sys.executable, "-X", "importtime", "-m", "logkiln_server", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -14,6 +14,7 @@ import pytest
 from logkiln import uploading
 from logkiln.uploading import Upload
 from logkiln_core.errors import DamagedError, UnavailableError
+from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store.blobs import FolderBlobs
 from server.calls import (
     begin,
@@ -23,6 +24,7 @@ from server.calls import (
     chunk,
     connect,
     damaged,
+    logs,
     names,
     open_push,
     push,
@@ -78,16 +80,15 @@ def test_a_killed_client_leaves_nothing(raw_server):
     assert_nothing_is_left(raw_server, before)
 
 
-def test_an_interrupted_push_of_a_pipe_leaves_nothing(raw_server, monkeypatch):
+def test_an_interrupted_push_of_a_pipe_does_not_pass_for_complete(raw_server, monkeypatch):
     monkeypatch.setenv("LOGKILN_DATA", str(raw_server.data))
-    before = blobs(raw_server)
-    command = [sys.executable, "-m", "logkiln", "push", "-", "--name", "left/interrupted"]
+    command = [sys.executable, "-m", "logkiln", "push", "-", "--name", "interrupted"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as client:
         client.stdin.write(SPILLS)
-        wait_until(lambda: spooled(raw_server))
+        wait_until(lambda: names(raw_server, glob="interrupted"))
         client.send_signal(signal.SIGINT)
-        assert (client.wait(30), client.stderr.read()) == (130, b"")
-    assert_nothing_is_left(raw_server, before)
+        assert client.wait(30) == 130
+    assert [log.state for log in logs(raw_server, names=["interrupted"])] == [pb.STATE_INCOMPLETE]
 
 
 def workers_of(server):
