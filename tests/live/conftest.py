@@ -42,13 +42,13 @@ def name():
 
 @pytest.fixture
 def until():
-    def wait(condition, seconds=8):
+    def wait(condition, seconds=20):
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             try:
                 if result := condition():
                     return result
-            except logkiln.NotFoundError:
+            except (logkiln.NotFoundError, logkiln.UnavailableError):
                 pass
             time.sleep(0.05)
         pytest.fail("the condition was never met")

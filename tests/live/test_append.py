@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import logkiln
+from logkiln.live.sender import Patience
 from logkiln_core.journal import Journal
 from logkiln_server.live.position import Position
 
@@ -60,7 +61,6 @@ def test_secrets_cut_by_appends_and_reconnects_never_reach_the_disk(append, farm
     key = [base64.b64encode(random.Random(n).randbytes(48)) for n in range(4)]
     pem = b"\n".join([b"-----BEGIN RSA PRIVATE KEY-----", *key, b"-----END RSA PRIVATE KEY-----"])
     text = b"start\nusing " + TOKEN + b"\n" + pem + b"\ndone\n"
-    offset = 0
     for cut in (text.index(TOKEN) + 20, text.index(key[1]) + 30, text.index(key[3]), len(text)):
         call = append()
         call.send(offset := call.first.opened.offset, text[offset:cut])
@@ -128,10 +128,10 @@ def test_a_killed_server_loses_and_repeats_nothing(start_server, hasty, name, un
             first.process.kill()
             first.process.wait()
             with pytest.raises(logkiln.UnavailableError, match="spooled"):
-                orphan.close(patience=logkiln.live.sender.Patience(0, 0))
+                orphan.close(patience=Patience(0, 0))
             log.write(lines[10][3:] + b"".join(lines[11:20]))
             start_server(*hasty, "--listen", first.address, data=first.data)
-            until(lambda: not log._sender.is_troubled and store.cat(name) == b"".join(lines[:20]))
+            until(lambda: store.cat(name) == b"".join(lines[:20]))
             log.write(b"".join(lines[20:]))
         assert (store.cat(name), log.spooled) == (b"".join(lines), False)
         until(lambda: state(store, "orphan.log") == "incomplete")

@@ -100,7 +100,10 @@ def test_a_server_that_never_answers_does_not_hold_the_build(command, name, defa
 
 @pytest.mark.parametrize("later", [("run", "--name", "{}.2", "--", "true"), ("push", "-", "--name", "{}.2")])
 def test_the_next_command_sends_a_refused_log(command, store, name, until, later):
-    assert finish(command("run", "--name", name, "--", "echo", "hi", env={"LOGKILN_TOKEN": "wrong"}))[:2] == (0, b"hi\n")
+    assert finish(command("run", "--name", name, "--", "echo", "hi", env={"LOGKILN_TOKEN": "wrong"}))[:2] == (
+        0,
+        b"hi\n",
+    )
     assert finish(command(*(arg.format(name) for arg in later)))[0] == 0
     until(lambda: sealed(store, name))
     assert store.cat(name) == b"hi\n"
@@ -140,3 +143,16 @@ def test_push_is_exact_without_redaction(command, raw_server, name):
     assert finish(command("push", "-", "--name", name, "--redact", "none", to=raw_server), data)[0] == 0
     with logkiln.connect(raw_server.address, raw_server.token) as store:
         assert store.cat(name) == data
+
+
+def test_a_server_that_stalls_in_mid_build_gets_the_log_later(command, farm, store, name, until):
+    process = command("run", "--name", name, "--", "sh", "-c", "echo one; cat; seq 200000")
+    until(lambda: store.cat(name))
+    farm.process.send_signal(signal.SIGSTOP)
+    try:
+        status, out, err = finish(process)
+    finally:
+        farm.process.send_signal(signal.SIGCONT)
+    assert (status, b"is spooled" in err) == (0, True)
+    assert store.send_spooled().logs == 1
+    assert (store.cat(name), sealed(store, name).labels["exit"]) == (out, "0")

@@ -16,7 +16,14 @@ from google.protobuf import json_format
 from logkiln.live.tape import Tape
 from logkiln.values import OnError, Summary
 from logkiln_core import locations
-from logkiln_core.errors import DamagedError, ExistsError, InvalidError, KilnError, UnavailableError
+from logkiln_core.errors import (
+    DamagedError,
+    ExistsError,
+    InvalidError,
+    KilnError,
+    UnauthenticatedError,
+    UnavailableError,
+)
 from logkiln_core.limits import CHUNK_BYTES
 from logkiln_proto.v1.live_pb2 import AppendRequest
 
@@ -139,7 +146,7 @@ def send(remote: "Remote", logs: Iterable[Waiting], replace: bool, on_error: OnE
                 is_new = _send(remote, spool, replace)
         except KilnError as error:
             on_error(type(error)(f"{log.about.opening.name} stays spooled: {error}"))
-            if isinstance(error, UnavailableError):
+            if isinstance(error, UnavailableError | UnauthenticatedError):  # so would the rest fail
                 break
         else:
             stored, size, unchanged = stored + is_new, size + log.size * is_new, unchanged + (not is_new)

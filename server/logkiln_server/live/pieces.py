@@ -68,10 +68,12 @@ def text_of(store: Store, span: Span) -> bytes:
 def reading(store: Store, log: int, start: int = 0) -> Iterator[tuple[Head, list[Span]] | None]:
     """A log and its extents from that byte on, which stay on disk until the block ends."""
     hold = store.holds.new()
-    with store.database.reading() as connection:
-        found = live.snapshot(connection, log, start)
-    yield found
-    del hold
+    try:
+        with store.database.reading() as connection:
+            found = live.snapshot(connection, log, start)
+        yield found
+    finally:
+        del hold  # or a traceback would keep it
 
 
 def join(store: Store, log: int, start: int) -> None:

@@ -42,7 +42,8 @@ writers = Table(
 )
 
 _LOG_FIELDS = "name", "labels", "time", "size", "records", "profile", "rules_version", "encoding", "state"
-_last_part = select(func.max(extents.c.part)).where(extents.c.log == logs.c.id).correlate(logs).scalar_subquery()
+_own = extents.alias().c
+_last_part = select(func.max(_own.part)).where(_own.log == logs.c.id).correlate(logs).scalar_subquery()
 _HEADS: Select[Any] = select(
     *logs.c["id", "revision", *_LOG_FIELDS],
     *writers.c["writer", "revisions", "seals", "breaks", "line_bytes"],
@@ -51,13 +52,18 @@ _HEADS: Select[Any] = select(
 _BY_WRITERS = _HEADS.where(writers.c.writer.in_(bindparam("writers", expanding=True)))
 _BY_ID = _HEADS.where(logs.c.id == bindparam("id"))
 _BY_NAME = _HEADS.where(logs.c.name == bindparam("name"))
-_SPANS = (
-    select(*extents.c["part", "segment", "entry", "first_byte", "first_record", "records"])
-    .where(extents.c.log == bindparam("id"), extents.c.first_byte >= bindparam("start"))
+_earlier = extents.alias().c
+_first_byte = select(func.max(_earlier.first_byte)).where(
+    _earlier.log == bindparam("id"), _earlier.first_byte <= bindparam("start")
+)
+_SNAPSHOT = (
+    _BY_ID.add_columns(
+        *extents.c["part", "segment", "entry", "first_byte", "first_record"], extents.c.records.label("n")
+    )
+    .join_from(logs, extents)
+    .where(extents.c.first_byte >= _first_byte.scalar_subquery())
     .order_by(extents.c.part)
 )
-_first_byte = select(func.max(extents.c.first_byte)).where(extents.c.log == bindparam("id"))
-_SPAN_START = _first_byte.where(extents.c.first_byte <= bindparam("start"))
 _UNCHANGED = update(logs).where(*(logs.c[name] == bindparam(f"old_{name}") for name in ("id", "revision", "size")))
 _WRITER = update(writers).where(writers.c.log == bindparam("old_id"))
 
@@ -106,14 +112,8 @@ def by_id(connection: Connection, log: int) -> Head | None:
 
 def snapshot(connection: Connection, log: int, start: int = 0) -> tuple[Head, list[Span]] | None:
     """A log, and its extents from the one that holds that byte."""
-    while True:  # the head is read on both sides, since each statement sees a state of its own
-        before = by_id(connection, log)
-        first = start and (connection.scalar(_SPAN_START, {"id": log, "start": start}) or 0)
-        spans = list(map(Span._make, connection.execute(_SPANS, {"id": log, "start": first})))
-        if not (after := by_id(connection, log)):
-            return None
-        if before and (before.revision, before.log.size) == (after.revision, after.log.size):
-            return after, spans
+    found = connection.execute(_SNAPSHOT, {"id": log, "start": start}).all()
+    return (Head.of(found[0]), [Span(*row[-len(Span._fields) :]) for row in found]) if found else None
 
 
 def stamps(connection: Connection, ids: Collection[int]) -> dict[int, tuple[int, int]]:
@@ -175,6 +175,7 @@ def join(connection: Connection, head: Head, spans: Sequence[Span], count: int, 
     joined = spans[0]._replace(segment=piece.segment, entry=piece.place, records=piece.entry.log.records)
     rest = [span._replace(part=span.part - count + 1, first_record=span.first_record - lost) for span in spans[count:]]
     _add_extents(connection, head.id, [joined, *rest])
+    rows.note_change(connection, [head.id])
     rows.retire_if_unused(connection, vacated)
     return True
 
