@@ -35,9 +35,7 @@ class Labelling:
         if pattern is not None:
             self._lookups["the label pattern"] = _Pattern(pattern)
         if manifest:
-            from logkiln.manifest import Manifest
-
-            self._lookups["the manifest"] = Manifest(manifest)
+            self._lookups["the manifest"] = _read_manifest(manifest)
         self._misses: dict[str, tuple[int, str]] = {}  # how many logs each lookup has missed, and the first
 
     def __enter__(self) -> Self:
@@ -69,6 +67,12 @@ class Labelling:
     def notices(self) -> Iterator[str]:
         for what, (count, first) in self._misses.items():
             yield f"{what} has no labels for {count:,} of the logs, such as {first}"
+
+
+def _read_manifest(path: StrPath) -> "Manifest":
+    from logkiln.manifest import Manifest
+
+    return Manifest(path)
 
 
 class _Pattern:
