@@ -171,12 +171,9 @@ def purge(
         say(f"{'Found' if dry_run else 'Masked'} the value in {counted(done.logs, 'log')}.")
         for place in [] if dry_run else done.remaining:
             complain(f"not clean: {place}")
-        read = (
-            f"{counted(done.segments, 'segment')} ({size(done.size)} of text) and {counted(done.files, 'other file')}"
-        )
-        say(
-            f"Searched {read}: {counted(len(done.remaining), 'place') + ' not clean' if done.remaining else 'no trace'}."
-        )
+        segments = f"{counted(done.segments, 'segment')} ({size(done.size)} of text)"
+        verdict = f"{counted(len(done.remaining), 'place')} not clean" if done.remaining else "no trace"
+        say(f"Searched {segments} and {counted(done.files, 'other file')}: {verdict}.")
     return int(bool(done.remaining) and not dry_run)
 
 

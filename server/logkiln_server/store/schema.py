@@ -40,7 +40,7 @@ logs = Table(
     Column("revision", Integer, nullable=False, server_default="0"),  # goes up when stored text or the name is changed
     Column("sent_size", BigInteger, nullable=False, server_default="0"),  # bytes that the client sent
     Column("redactions", JSON(none_as_null=True)),  # how many of each kind
-    sqlite_autoincrement=True,  # an id is never used again, so a compare-and-set cannot mistake a log's successor for it
+    sqlite_autoincrement=True,  # an id is never used again, so a compare-and-set cannot take another log for it
 )
 
 # Spelt out, since a database uses a partial index only for the very same condition.

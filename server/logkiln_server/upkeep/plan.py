@@ -57,7 +57,7 @@ def crowded_tier(runs: list[Run]) -> list[int]:
 
 
 def to_best(runs: list[Run], slack: float) -> list[list[int]]:
-    """Merges after which all is at the best level. A run stays apart while all smaller ones are within `slack` of it."""
+    """Merges that leave all at the best level. A run stays apart while all smaller ones are within `slack` of it."""
     growing = sorted((run for run in runs if not run.is_full), key=lambda run: run.size)
     merged = smaller = 0
     for place, run in enumerate(growing):

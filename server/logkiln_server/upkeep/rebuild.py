@@ -149,12 +149,20 @@ class _Builder:
         records = select(func.sum(extents.c.records)).where(extents.c.log == logs.c.id).scalar_subquery()
         for log in run(select(logs).where(logs.c.records != records)).all():
             self._damage.append(f"a part of {log.name} is missing")
-            first = 0
-            own = select(extents.c["part", "records"]).where(extents.c.log == log.id)
-            for part, count in run(own.order_by(extents.c.part)).all():
-                run(update(extents).where(extents.c.log == log.id, extents.c.part == part).values(first_record=first))
-                first += count
-            run(update(logs).where(logs.c.id == log.id).values(records=first, state=pb.STATE_INCOMPLETE, identity=b""))
+            self._close_gaps(log.id)
         run(update(logs).where(IS_LIVE).values(state=pb.STATE_INCOMPLETE))
         for number in self._connection.scalars(select(segments.c.id)).all():
             retire_if_unused(self._connection, [number])
+
+    def _close_gaps(self, log: int) -> None:
+        run, own = self._connection.execute, extents.c.log == log
+        size = records = 0
+        found = select(extents, segments.c.blob).join_from(extents, segments).where(own).order_by(extents.c.part)
+        for extent in run(found).all():
+            offsets = {"first_byte": size, "first_record": records}
+            run(update(extents).where(own, extents.c.part == extent.part).values(offsets))
+            records += extent.records
+            with suppress(DamagedError):
+                size += read_segment(self._blobs, extent.blob).index.entries[extent.entry].log.size
+        lacking = {"size": size, "records": records, "state": pb.STATE_INCOMPLETE, "identity": b""}
+        run(update(logs).where(logs.c.id == log).values(lacking))

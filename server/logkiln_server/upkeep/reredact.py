@@ -27,7 +27,7 @@ def reredact(rewriter: Rewriter, request: upkeep.ReredactRequest) -> Iterator[up
     if request.profile not in pb.Profile.values():
         raise InvalidError("this server does not know that redaction profile")
     store, damaged = rewriter.store, 0
-    redactors = {rank: store.redactor(Profile.of_rank(max(rank, request.profile, 1))) for rank in pb.Profile.values()}
+    redactors = {own.rank: store.redactor(Profile.of_rank(max(own.rank, request.profile))) for own in Profile}
     secrets = store.redactor(Profile.SECRETS)  # names and labels keep identities, as they do on arrival
     finished = (
         row

@@ -48,7 +48,7 @@ class Rewriter:
         """Move the logs out of these segments, which keep their level and run. `redactors` are by log id."""
         kinds = defaultdict(list)
         with self.store.database.reading() as connection:
-            for segment in connection.execute(select(segments.c["id", "level", "run"])):
+            for segment in connection.execute(select(*segments.c["id", "level", "run"])):
                 if segment.id in numbers:
                     kinds[segment.level == Level.BEST, segment.run].append(segment.id)
         for (is_best, run), alike in kinds.items():

@@ -55,7 +55,7 @@ def chosen(store: Store, filters: pb.Filters, everything: bool) -> Iterator[list
 
 def rows_in(database: Database, numbers: Collection[int]) -> list[LogRow]:
     """The logs that have an extent in these segments."""
-    found = {}
+    found: dict[int, LogRow] = {}
     with database.reading() as connection:
         for some in batches(numbers, limits.PAGE_LOGS):
             held = select(extents.c.log).where(extents.c.segment.in_(some))
@@ -120,7 +120,8 @@ def _replace(
     """Bring the log's row up to date, and return its extents."""
     more_bytes = sum(part.entry.log.size for part in parts) - old.row.size
     more_records = sum(part.entry.log.records for part in parts) - old.row.records
-    if change.altered or more_bytes or more_records:
+    is_recut = len(parts) != len(old.extents) or now.row.state == pb.STATE_LIVE  # its writer goes by its extents
+    if change.altered or more_bytes or more_records or is_recut:
         values = {
             "size": now.row.size + more_bytes,
             "records": now.row.records + more_records,

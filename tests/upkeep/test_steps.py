@@ -1,0 +1,160 @@
+"""What happens between the steps of a rewrite, on a store that is opened in this process."""
+
+import pytest
+from sqlalchemy import insert, select, update
+
+from farms import all_that_is_in, build, push, segments
+from logkiln_core import archive, limits
+from logkiln_core.packing import SegmentWriter
+from logkiln_core.profiles import Level
+from logkiln_core.query.texts import texts
+from logkiln_core.redaction import Settings
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_proto.v1 import upkeep_pb2 as upkeep
+from logkiln_server.store import schema
+from logkiln_server.store.arrival import Written
+from logkiln_server.store.embedded import open_embedded
+from logkiln_server.store.rows import insert_segment
+from logkiln_server.upkeep import editing
+from logkiln_server.upkeep.compaction import compact
+from logkiln_server.upkeep.purge import purge
+from logkiln_server.upkeep.rebuild import rebuild
+from logkiln_server.upkeep.rewriter import Rewriter
+from logkiln_server.upkeep.stored import chosen
+
+VALUE = b"plumOrchard71xQuince"
+LOGS = {name: build(name, 0) + VALUE for name in "abc"}
+PURGED = {name: text.replace(VALUE, b"[redacted-known]") for name, text in LOGS.items()}
+PURGE = upkeep.PurgeRequest(values=[VALUE])
+
+
+class Crash(BaseException):
+    pass
+
+
+class Inline:
+    """Does the worker's job here, and something else just after the first rewrite has been encoded."""
+
+    def __init__(self, meanwhile):
+        self._meanwhile = [meanwhile]
+
+    def __call__(self, function, *args):
+        if function.__name__ == "search_file":  # it would drop this process's locks on the catalog
+            return False
+        result = function(*args)
+        if function.__name__ == "rewrite" and self._meanwhile:
+            self._meanwhile.pop()()
+        return result
+
+    def rest(self):
+        pass
+
+
+def rewriter(store, meanwhile=lambda: None):
+    made = Rewriter(store, None)
+    made.worker = Inline(meanwhile)
+    return made
+
+
+def read(store):
+    return {log.name: b"".join(text) for log, text in texts(store, pb.Filters())}
+
+
+def append(store, text):
+    """Add an extent to the log `a`, which becomes live."""
+    encoded = []
+    with SegmentWriter(encoded.append, Level.FAST) as writer:
+        writer.add(pb.Log(name="a", state=pb.STATE_LIVE), [text])
+    written = Written(store.blobs.put(data := archive.standalone(encoded[0])), len(data), encoded[0].index)
+    with store.database.writing() as connection:
+        log = connection.execute(select(schema.logs).where(schema.logs.c.name == "a")).one()
+        part = len(connection.execute(select(schema.extents).where(schema.extents.c.log == log.id)).all())
+        place = {"segment": insert_segment(connection, written), "entry": 0, "log": log.id, "part": part}
+        connection.execute(
+            insert(schema.extents).values(first_byte=log.size, first_record=log.records, records=1, **place)
+        )
+        grown = {"size": log.size + len(text), "records": log.records + 1, "state": pb.STATE_LIVE}
+        connection.execute(update(schema.logs).where(schema.logs.c.id == log.id).values(grown))
+    store.settle([written.blob])
+
+
+@pytest.fixture
+def folder(client, copy_of_data):
+    for name, text in LOGS.items():
+        push(client, name, text)
+    return copy_of_data()
+
+
+@pytest.fixture
+def store(folder):
+    with open_embedded(folder, Settings()) as store:
+        yield store
+
+
+def test_a_log_deleted_during_its_rewrite_stays_deleted(store, folder):
+    def delete():
+        list(editing.remove(store, chosen(store, pb.Filters(names=["b"]), False), False, set()))
+
+    list(compact(rewriter(store, delete)))
+    assert read(store) == {name: LOGS[name] for name in "ac"}
+    assert b"compiling b/" not in all_that_is_in(folder)
+
+
+def test_a_query_keeps_its_segments_and_no_longer_than_it_runs(store, folder):
+    extents = list(store.extents(pb.Filters()))
+    list(rewriter(store).merge([int(extent.segment) for extent in extents], Level.BEST))
+    assert [store.segment(extent.segment).text(extent.entry).tobytes() for extent in extents] == list(LOGS.values())
+    del extents
+    store.delete_retired(patience=60)
+    assert len(segments(folder)) == 1
+
+
+def test_purge_of_a_live_log_spans_extents_and_keeps_what_is_appended_meanwhile(store):
+    list(purge(rewriter(store), PURGE))
+    for line in (b"\n", b"key plumOrchard7\n", b"1xQuince\n"):
+        append(store, line)
+    *_, report = purge(rewriter(store, lambda: append(store, b"later\n")), PURGE)
+    assert (report.names, report.remaining) == (["a"], [])
+    text = read(store)["a"]
+    assert text == PURGED["a"] + b"\nkey [redacted-known]\n[redacted-known]\nlater\n"
+    log, *_ = store.logs(pb.Filters())
+    assert (log.size, log.records, log.state) == (len(text), text.count(b"\n"), pb.STATE_LIVE)
+    assert list(store.extents(pb.Filters(names=["a"])))[-1].first_record == log.records - 1
+
+
+def test_a_log_of_several_segments_survives_compaction_and_a_rebuild(folder, monkeypatch):
+    with open_embedded(folder, Settings()) as store:
+        monkeypatch.setattr(limits, "SEGMENT_BYTES", 12_000)
+        for line in (b"\n", *[b"x" * 5000 + b"\n"] * 4):
+            append(store, line)
+        with store.database.writing() as connection:
+            connection.execute(update(schema.logs).values(state=pb.STATE_COMPLETE))
+        before = read(store)
+        list(compact(rewriter(store)))
+        assert len(list(store.extents(pb.Filters(names=["a"])))) > 1
+    assert rebuild(folder).damage == []
+    with open_embedded(folder, Settings()) as store:
+        assert read(store) == before
+
+
+@pytest.mark.parametrize("step", ["encoded", "write_ledgers", "delete_retired"])
+@pytest.mark.parametrize("lose_catalog", [False, True])
+def test_a_crash_loses_nothing_and_purge_finishes_when_run_again(folder, step, lose_catalog):
+    def crash(*_):
+        raise Crash
+
+    with open_embedded(folder, Settings()) as store:
+        crashing = rewriter(store, crash if step == "encoded" else lambda: vars(store).update(dead))
+        dead = {step: crash, "settle": crash}
+        with pytest.raises(Crash):
+            list(purge(crashing, PURGE))
+        store.write_ledgers = lambda: None  # as a killed server would not
+    if lose_catalog:
+        (folder / "catalog.sqlite").write_bytes(b"not a database" * 100)
+        assert rebuild(folder).logs == len(LOGS)
+    with open_embedded(folder, Settings()) as store:
+        assert read(store) in (LOGS, PURGED)
+        *_, report = purge(rewriter(store), PURGE)
+        assert not report.remaining
+        assert read(store) == PURGED
+    assert VALUE not in all_that_is_in(folder)
