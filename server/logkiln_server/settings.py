@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from enum import EnumType
 from pathlib import Path
 from types import UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -43,7 +43,7 @@ def _fill(kind: type[T], path: tuple[str, ...], table: Any, file: Path | None, o
     for name, hint in get_type_hints(kind).items():
         key = (*path, name)
         if is_dataclass(hint):
-            values[name] = _fill(hint, key, table.get(name, {}), file, {})
+            values[name] = _fill(cast(type, hint), key, table.get(name, {}), file, {})
             continue
         if file and name in table:
             values[name] = _convert(table[name], hint, f"{file}: {'.'.join(key)}", file.parent)
