@@ -123,6 +123,7 @@ def query(logs: LogSet) -> dict[str, list[float]]:
     with logkiln.connect() as server:
         server.push(logs.folder)
         names = [str(file.relative_to(logs.folder)) for file in logs.files]
+        built = [log.name for log in server.ls(name="builds/*")]
 
         def page(**filters: object) -> None:
             if not list(server.ls(limit=PAGE_LOGS, **filters)):
@@ -133,7 +134,7 @@ def query(logs: LogSet) -> dict[str, list[float]]:
 
         calls: dict[str, Callable[[], object]] = {
             "cat, a one-line log": lambda: server.cat(_name(choose(CATALOG_LOGS))),
-            "cat, a builder's log": lambda: server.cat(f"builds/{choose(BUILDERS * REPEATS):07}.log"),
+            "cat, a builder's log": lambda: server.cat(built[choose(len(built))]),
             f"cat, a log of `{logs.name}`": lambda: server.cat(names[choose(len(names))]),
             "ls, a rare label": lambda: page(labels={"package": f"p{choose(PACKAGES)}"}),
             "ls, a common label": lambda: page(labels={"status": "failed"}, after=_name(choose(CATALOG_LOGS // 2))),
