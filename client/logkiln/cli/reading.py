@@ -14,8 +14,6 @@ from logkiln.reader import Lines
 from logkiln.values import Log
 from logkiln_core.errors import DamagedError, InvalidError
 
-_HEADINGS = ["TIME (UTC)", "SIZE", "LINES", "REDACTED", "STATE", "NAME"]
-
 
 def ls(
     selection: Selection,
@@ -38,7 +36,7 @@ def ls(
             for log in logs:
                 write_json(log._asdict())
         elif long or on_terminal:
-            write_table(_HEADINGS, list(map(_row, logs)), right=[1, 2])
+            _write_logs(list(logs))
         else:
             for log in logs:
                 write_line(log.name)
@@ -145,6 +143,13 @@ def _follow(selection: Selection, names: list[str] | None, tail: int | None) -> 
         write_log(store.follow(found[0], tail=tail), live=True)
         if any(log.state == "incomplete" for log in store.ls(names=found)):
             complain(f"{found[0]} is incomplete: its writer went away")
+
+
+def _write_logs(logs: list[Log]) -> None:
+    table = [["TIME (UTC)", "SIZE", "LINES", "REDACTED", "STATE", "NAME"], *map(_row, logs)]
+    if all(log.state == "complete" for log in logs):  # the column would say nothing
+        table = [[*row[:-2], row[-1]] for row in table]
+    write_table(table[0], table[1:], right=[1, 2])
 
 
 def _row(log: Log) -> list[str]:
