@@ -1,6 +1,7 @@
 """Reading a log while it grows. One query watches for all followers, and those at one place share what they read."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -22,6 +23,8 @@ from logkiln_server.store.store import Store
 T = TypeVar("T")
 
 WATCH_SECONDS = 0.1
+# The followers of many logs are woken over this long, since other calls would queue behind all of them at once.
+WAKING_SECONDS = 0.15
 # Few, so that followers leave the interpreter to other queries; two, so that one long read does not stop them all.
 READING_THREADS = 2
 
@@ -89,9 +92,15 @@ class Followers:
             stamps = {}
             with suppress(KilnError):  # then each follower meets the failure itself
                 stamps = await asyncio.to_thread(_stamps, self._store, {head.id for _, head in waiting})
+            by_log = defaultdict(list)
             for changed, head in waiting:
-                if stamps.get(head.id) != (head.revision, head.log.size) and not changed.done():
-                    changed.set_result(None)
+                if stamps.get(head.id) != (head.revision, head.log.size):
+                    by_log[head.id].append(changed)
+            for followers in by_log.values():
+                for changed in followers:
+                    if not changed.done():
+                        changed.set_result(None)
+                await asyncio.sleep(WAKING_SECONDS / len(by_log))
             await asyncio.sleep(WATCH_SECONDS)
 
 
