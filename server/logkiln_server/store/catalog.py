@@ -21,6 +21,7 @@ _UNFINISHED = {
 }
 _OTHER_CONTENT = "the name is taken by other content; give --replace to overwrite it"
 _LESS_REDACTED = "this log is already stored with less redaction; give --replace to redact it anew"
+_COMPARED = "name", "state", "identity", "profile", "size", "encoding", "redactions"
 _Candidate = pb.CompareRequest.Candidate
 
 
@@ -36,8 +37,10 @@ class Catalog:
 
     def compare(self, candidates: Sequence[_Candidate], profile: int, detailed: bool) -> list[pb.Comparison]:
         """What would become of each, if it arrived. Unless `detailed`, this tells no more than its arrival would."""
+        columns = _COMPARED if any(candidate.sha256 for candidate in candidates) else ("name",)
+        query = select(*logs.c[columns]).where(logs.c.name.in_([candidate.name for candidate in candidates]))
         with self._database.reading() as connection:
-            holders = _holders(connection, [candidate.name for candidate in candidates])
+            holders = {row.name: row for row in connection.execute(query).all()}
         comparisons = []
         for candidate in candidates:
             if (holder := holders.get(candidate.name)) is None:
