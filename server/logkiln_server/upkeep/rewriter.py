@@ -13,15 +13,14 @@ from logkiln_core.errors import KilnError
 from logkiln_core.profiles import Level
 from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.limits import RETIRED_SECONDS
 from logkiln_server.store.schema import segments
 from logkiln_server.store.store import Store
 from logkiln_server.upkeep import texts
 from logkiln_server.upkeep.stored import LogRow, Stored, look_up, rows_in, swap
 from logkiln_server.upkeep.worker import Worker
 
-# How long a query keeps a segment that has lost its last log. One that is slower may have to be asked again.
-HELD_SECONDS = 3600
-# How long a command waits for such queries before it reports, and leaves their segments to the background.
+# How long a command waits for queries that hold segments before it reports, and leaves those to the background.
 WAIT_SECONDS = 2
 
 _REWRITTEN = Counter("logkiln_rewritten_bytes", "Bytes of logs that upkeep wrote anew.", ["level"])
@@ -72,7 +71,7 @@ class Rewriter:
                 self.store.write_ledgers()
             finally:
                 self.store.settle([segment.blob for segment in written])
-            self.store.delete_retired(HELD_SECONDS)
+            self.store.delete_retired(RETIRED_SECONDS)
             self._count(read, changes, level)
             yield
 
@@ -89,7 +88,7 @@ class Rewriter:
         with suppress(KilnError, OSError):  # on a full disk, deleting must come first
             self.store.write_ledgers()
         deadline = time.monotonic() + WAIT_SECONDS
-        while self.store.delete_retired(HELD_SECONDS) and time.monotonic() < deadline:
+        while self.store.delete_retired(RETIRED_SECONDS) and time.monotonic() < deadline:
             time.sleep(0.05)
             yield
         self.store.database.shrink()

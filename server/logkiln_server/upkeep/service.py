@@ -13,12 +13,13 @@ from logkiln_core.spans import span_seconds
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
 from logkiln_server.calls import Behaviour, Send
 from logkiln_server.failures import explain
+from logkiln_server.limits import RETIRED_SECONDS
 from logkiln_server.store.store import Store
 from logkiln_server.upkeep import compaction, editing
 from logkiln_server.upkeep.purge import purge
 from logkiln_server.upkeep.reredact import reredact
 from logkiln_server.upkeep.retention import expired
-from logkiln_server.upkeep.rewriter import HELD_SECONDS, Rewriter
+from logkiln_server.upkeep.rewriter import Rewriter
 from logkiln_server.upkeep.settings import UpkeepSettings
 from logkiln_server.upkeep.stored import LogRow, chosen
 
@@ -68,7 +69,7 @@ class _Service:
         }
 
     def chores(self) -> Iterator[tuple[float, Callable[[], Awaitable[object]]]]:
-        yield _SWEEP_SECONDS, partial(asyncio.to_thread, self._store.delete_retired, HELD_SECONDS)
+        yield _SWEEP_SECONDS, partial(asyncio.to_thread, self._store.delete_retired, RETIRED_SECONDS)
         yield _LEDGER_SECONDS, partial(asyncio.to_thread, self._store.write_ledgers)
         yield _RECLAIM_SECONDS, self._reclaim
         yield _REST_SECONDS, self._rest
@@ -86,7 +87,7 @@ class _Service:
         vacated: set[int] = set()
         await _run(editing.remove(self._store, pages, dry_run, vacated), send)
         if vacated:
-            await asyncio.to_thread(self._store.delete_retired, HELD_SECONDS)  # makes room for the rest
+            await asyncio.to_thread(self._store.delete_retired, RETIRED_SECONDS)  # makes room for the rest
             await asyncio.to_thread(self._store.write_ledgers)
             await self._command(compaction.reclaim(self._rewriter, vacated), send)
 
