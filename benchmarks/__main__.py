@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import benchmarks
-from benchmarks import scale, search, size, small_logs, speed, startup
+from benchmarks import farm, scale, search, size, small_logs, speed, startup
 from benchmarks.corpus import Corpus
 from benchmarks.measure import run
 
@@ -42,9 +42,10 @@ SECTIONS: dict[str, Section] = {
     "redaction": program("redaction"),
     "why": program("explaining", "failures"),
     "diff": program("explaining", "breakages"),
+    "farm": farm.section,
     "scale": scale.section,
 }
-ON_REQUEST = {"scale"}  # writes many gigabytes
+ON_REQUEST = {"farm", "scale"}  # they take minutes, or write many gigabytes
 PEERS = ("gzip", "zstd", "xz")
 
 

@@ -8,7 +8,9 @@ from logkiln.parameters import Column, Row
 from logkiln.reader import Reader
 from logkiln.redaction import Redaction, redact
 from logkiln.server import Server, connect
+from logkiln.tokens import Scope, Token
 from logkiln.values import Hit, Hits, Log, Record, Stats, Summary, Template, Verification
+from logkiln.verifying import Problem, Proof
 from logkiln_core.errors import (
     DamagedError,
     DeniedError,
@@ -39,15 +41,19 @@ __all__ = [
     "Log",
     "NewerFormatError",
     "NotFoundError",
+    "Problem",
     "Profile",
+    "Proof",
     "Reader",
     "Record",
     "Redaction",
     "Row",
+    "Scope",
     "Server",
     "Stats",
     "Summary",
     "Template",
+    "Token",
     "UnauthenticatedError",
     "UnavailableError",
     "Verification",

@@ -22,11 +22,13 @@ if TYPE_CHECKING:
     from logkiln.remote import Remote
 
 
-def connect(address: str | None = None, token: str | None = None) -> "Server":
-    """Reach a server. The defaults are LOGKILN_SERVER and LOGKILN_TOKEN, and then the local server."""
+def connect(
+    address: str | None = None, token: str | None = None, *, ca: StrPath | None = None, allow_insecure: bool = False
+) -> "Server":
+    """Reach a server. The defaults are LOGKILN_SERVER, LOGKILN_TOKEN and LOGKILN_CA, and then the local server."""
     from logkiln.remote import Remote  # loads gRPC, which work on archives does without
 
-    return Server(Remote(address, token))
+    return Server(Remote(address, token, ca=ca, allow_insecure=allow_insecure))
 
 
 class Server(Reader, LiveLogs, Upkeep, Tokens):

@@ -92,7 +92,7 @@ class Template(NamedTuple):
 
 
 class Stats(NamedTuple):
-    """`parts` splits `stored_size` by what it holds, the largest first."""
+    """`parts` splits `stored_size` by what it holds, the largest first. Only a server knows `redactions`, by kind."""
 
     logs: int
     records: int
@@ -100,11 +100,13 @@ class Stats(NamedTuple):
     stored_size: int
     segments: int
     parts: dict[str, int]
+    redactions: dict[str, int]
 
     @classmethod
     def of(cls, stats: pb.StatsResponse) -> "Stats":
         parts = dict(sorted(stats.parts.items(), key=lambda part: (-part[1], part[0])))
-        return cls(stats.logs, stats.records, stats.size, stats.stored_size, stats.segments, parts)
+        redactions = dict(sorted(stats.redactions.items()))
+        return cls(stats.logs, stats.records, stats.size, stats.stored_size, stats.segments, parts, redactions)
 
     @property
     def ratio(self) -> float:

@@ -23,7 +23,7 @@ from logkiln_server.config import Config
 from logkiln_server.intake import service as intake
 from logkiln_server.intake.batcher import Batcher
 from logkiln_server.live import service as live
-from logkiln_server.queries import answer
+from logkiln_server.queries import answer, stats
 from logkiln_server.service import Service
 from logkiln_server.store.embedded import SPOOL, open_embedded
 from logkiln_server.traffic import Traffic
@@ -33,6 +33,9 @@ log = logging.getLogger(__name__)
 
 _SERVER_OPTIONS = {
     "grpc.so_reuseport": 0,  # or a second server would silently share the port
+    # A fixed, small window: what a held-up client has sent ahead waits in this process's memory.
+    "grpc.http2.bdp_probe": 0,
+    "grpc.http2.lookahead_bytes": 1 << 18,
     "grpc.keepalive_time_ms": 60_000,  # frees the upload of a client that has vanished
     "grpc.http2.min_ping_interval_without_data_ms": 10_000,
 }
@@ -57,6 +60,7 @@ async def serve(config: Config) -> None:
         behaviours: dict[str, Behaviour] = {
             **{name: partial(answer, name, store, seconds=config.query_seconds) for name in METHODS},
             "Verify": lambda request, send: answer("Verify", store.afresh(), request, send),
+            "Stats": partial(stats, store, seconds=config.query_seconds),
             **tokens.behaviours(store.secrets, gate),
             **intake.behaviours(store, batcher, config.redact),
             **await live.start(running, store, batcher, config.redact, config.live),

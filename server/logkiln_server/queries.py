@@ -15,6 +15,8 @@ from logkiln_core.source import Extent, Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.calls import Send
+from logkiln_server.store import selection
+from logkiln_server.store.store import Store
 
 # These go once through what was asked for, so they take as long as it is large, and have no time limit.
 _TRANSFERS = {"List", "Cat", "Pull", "Share", "Verify"}
@@ -53,6 +55,16 @@ async def answer(method: str, store: Source, request: Any, send: Send, seconds: 
         source.cancelled = True
         if responses.gi_frame:  # type: ignore[attr-defined]
             step.add_done_callback(lambda _: _threads.submit(responses.close))
+
+
+async def stats(store: Store, request: pb.StatsRequest, send: Send, seconds: float | None) -> None:
+    """Adds what only the catalog knows."""
+
+    async def complete(response: pb.StatsResponse) -> None:
+        response.redactions.update(await asyncio.to_thread(selection.redactions, store.database, request.filters))
+        await send(response)
+
+    await answer("Stats", store, request, complete, seconds)
 
 
 class _Cancellable:

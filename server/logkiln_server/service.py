@@ -71,7 +71,7 @@ class Service:
         authorize(token, method.name)
         caller.set(Scope(token.scope))
         if method.client_streaming:
-            request = self._traffic.requests(method.name, request)
+            request = self._traffic.requests(method.name, context.read)
         # A token that revokes itself is still told that it has.
         holding = nullcontext() if method.name == "RevokeToken" else self._gate.holding(token)
         async with holding, self._traffic.admitting(method.name, method.client_streaming):

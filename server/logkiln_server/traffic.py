@@ -2,9 +2,11 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import Any
+
+import grpc
 
 from logkiln_core.errors import LimitError, UnavailableError
 from logkiln_server import limits, metrics
@@ -42,14 +44,15 @@ class Traffic:
             if not self._open.total():
                 self._idle.set()
 
-    async def requests(self, method: str, stream: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        stream = aiter(stream)
+    async def requests(self, method: str, read: Callable[[], Awaitable[Any]]) -> AsyncIterator[Any]:
+        """Unlike gRPC's own iterator, this holds no message while it waits for a client that has stalled."""
         while True:
             async with self._end_of(method).possible():
-                request = await anext(stream, None)
-            if request is None:
+                request = await read()
+            if request is grpc.aio.EOF:
                 return
             yield request
+            del request
 
     async def drain(self, seconds: float) -> None:
         for interruption, patience in (self._stopping, seconds), (self._overdue, limits.SETTLE_SECONDS):

@@ -124,6 +124,13 @@ def test_damage_in_an_archive_is_seen(write, tmp_path):
         assert archive.verify_against(tmp_path / "in").faults == {"damaged": 1}
 
 
+def test_a_servers_stats_count_what_was_removed(server, write, tmp_path):
+    write({"counted/a": LEAKY.encode(), "counted/b": LEAKY.encode(), "counted/c": b"clean"})
+    with logkiln.connect(server.address, server.token) as store:
+        store.push(tmp_path)
+        assert store.stats(name="counted/*").redactions == {"github-token": 2, "user": 4}
+
+
 def flip(path):
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 1

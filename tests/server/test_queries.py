@@ -154,4 +154,4 @@ def test_readers_that_stall_or_leave_hold_up_nobody(raw_server):
         for reader in readers:
             reader.close()
     assert names(raw_server, glob="stalled") == ["stalled"]
-    assert raw_server.output().splitlines()[-1].startswith("logkiln-server: listening on")
+    assert "internal error" not in raw_server.output()

@@ -96,6 +96,8 @@ def stats(selection: Selection, names: Names = None, json: Json = False) -> None
     saving = f", {found.ratio:.1f} times smaller ({1 - 1 / found.ratio:.1%} saved)" if found.ratio > 1 else ""
     write_line(f"{counted(found.logs, 'log')}, {counted(found.records, 'line')}, {size(found.size)}")
     write_line(f"Stored in {size(found.stored_size)} and {counted(found.segments, 'segment')}{saving}")
+    if found.redactions:
+        write_line("Redacted: " + ", ".join(f"{count:,} {kind}" for kind, count in found.redactions.items()))
     if found.stored_size:
         write_line("")
         rows = [[size(part), f"{part / found.stored_size:.1%}", name] for name, part in found.parts.items() if part]

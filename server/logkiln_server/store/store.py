@@ -63,7 +63,7 @@ class Store:
     def afresh(self) -> Self:
         """The same store, for `verify`: it reads its blobs again, and checks the catalog if all logs are selected."""
         store = copy(self)
-        store._cache, store._doubting = SegmentCache(), True
+        store._cache, store._doubting = SegmentCache(budget=0), True
         return store
 
     def publish(self, arrivals: Sequence[Arrival], written: Sequence[Written]) -> dict[str, Outcome]:
