@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import benchmarks
-from benchmarks import farm, scale, search, size, small_logs, speed, startup
+from benchmarks import compaction, farm, scale, search, size, small_logs, speed, startup
 from benchmarks.corpus import Corpus
 from benchmarks.measure import run
 
@@ -43,6 +43,7 @@ SECTIONS: dict[str, Section] = {
     "why": program("explaining", "failures"),
     "diff": program("explaining", "breakages"),
     "farm": farm.section,
+    "compaction": compaction.section,
     "scale": scale.section,
 }
 ON_REQUEST = {"farm", "scale"}  # they take minutes, or write many gigabytes

@@ -23,7 +23,11 @@ if TYPE_CHECKING:
 
 
 def connect(
-    address: str | None = None, token: str | None = None, *, ca: StrPath | None = None, allow_insecure: bool = False
+    address: str | None = None,
+    token: str | None = None,
+    *,
+    ca: StrPath | None = None,
+    allow_insecure: bool | None = None,
 ) -> "Server":
     """Reach a server. The defaults are LOGKILN_SERVER, LOGKILN_TOKEN and LOGKILN_CA, and then the local server."""
     from logkiln.remote import Remote  # loads gRPC, which work on archives does without
