@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import run
-from logkiln.compression import split_suffix
+from logkiln_core.compression import split_suffix
 
 RATIO_SETS = ("piwheels", "maven", "travis", "actions", "docker", "pytest", "rpm", "firefox")
 NAMED_SETS = (*RATIO_SETS, "large", "windows", "breakages", "failures", "loghub")

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from logkiln.comparing import batches, compare
-from logkiln.compression import split_suffix
 from logkiln.inputs import Inputs, Source
 from logkiln.redaction import Redaction
 from logkiln.remote import Remote
 from logkiln.threads import ahead
 from logkiln.uploading import Upload, push
 from logkiln.values import Summary
+from logkiln_core.compression import split_suffix
 from logkiln_core.errors import ExistsError, KilnError, UnavailableError
 from logkiln_core.limits import CHUNK_BYTES
 from logkiln_core.profiles import Profile

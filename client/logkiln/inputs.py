@@ -13,11 +13,11 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from logkiln.compression import read_chunks, split_suffix
 from logkiln.labelling import Labelling
 from logkiln.outputs import StrPath
 from logkiln.redaction import Redaction
 from logkiln.values import OnError, OnProgress
+from logkiln_core.compression import read_chunks, split_suffix
 from logkiln_core.errors import InvalidError, KilnError
 from logkiln_core.names import check_name
 

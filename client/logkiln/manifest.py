@@ -12,10 +12,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from logkiln.compression import split_suffix
 from logkiln.labelling import Entry
 from logkiln.outputs import StrPath
 from logkiln.times import to_datetime, to_seconds
+from logkiln_core.compression import split_suffix
 from logkiln_core.errors import InvalidError, KilnError, LimitError
 from logkiln_core.limits import MIB
 from logkiln_core.names import check_labels

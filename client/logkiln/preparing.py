@@ -14,9 +14,9 @@ from itertools import chain, cycle
 from time import time as now
 from typing import IO, NamedTuple, Self
 
-from logkiln.compression import split_suffix
 from logkiln.inputs import Source
 from logkiln_core import limits
+from logkiln_core.compression import split_suffix
 from logkiln_core.errors import KilnError
 from logkiln_core.ingest import redacted
 from logkiln_core.profiles import Profile

@@ -12,11 +12,11 @@ import logkiln
 from logkiln import Profile, Server, Summary
 from logkiln.cli.command import Failures
 from logkiln.cli.display import counted, minute, size, write_table
-from logkiln.cli.options import Address, Json, KnownSecrets, Names, RedactMore, _parse_labels, argument, flag, value
+from logkiln.cli.options import Address, Json, KnownSecrets, Names, RedactMore, argument, flag, parse_labels, value
 from logkiln.cli.terminal import complain, say, write_json
-from logkiln.compression import read_chunks
 from logkiln.live.plan import Plan
 from logkiln.times import When, to_datetime
+from logkiln_core.compression import read_chunks
 from logkiln_core.errors import InvalidError, KilnError, NotFoundError
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def run(
     """
     from logkiln.live.build import Build
 
-    labels = _parse_labels(label)
+    labels = parse_labels(label)
     if not labels.keys().isdisjoint(_result_labels(0)):
         raise InvalidError("the labels exit and result are set by run itself")
     plan = Plan.of(name, labels, None, redact, known.values(), replace)
