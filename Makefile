@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 CORPUS ?= examples
 STUBS_OUT ?= proto
 
-.PHONY: demo install test lint stubs check-stubs bench
+.PHONY: demo install test test-cluster lint stubs check-stubs bench
 
 demo: $(INSTALLED)
 	@$(BIN)/python -m scripts.demo
@@ -20,6 +20,11 @@ $(INSTALLED): pyproject.toml
 test: $(INSTALLED)
 	$(BIN)/python -c 'from logkiln_core.warm_up import warm_up; warm_up()'
 	$(BIN)/pytest -q -n 2
+
+# Installs PostgreSQL and SeaweedFS if they are missing, and starts them on loopback.
+test-cluster: $(INSTALLED)
+	$(BIN)/python -m scripts.services install
+	$(BIN)/pytest -q tests/cluster
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

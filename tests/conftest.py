@@ -8,10 +8,16 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 
+if TYPE_CHECKING:
+    from scripts.services import Place, Services
+
 START_SECONDS = 300  # the first start compiles the kernels
+
+collect_ignore = ["cluster"]  # unless it is named, as `make test-cluster` does
 
 
 def clean_environment() -> dict[str, str]:
@@ -89,6 +95,25 @@ def server(start_shared_server: Callable[..., Server]) -> Server:
 def raw_server(start_shared_server: Callable[..., Server]) -> Server:
     """Like `server`, without redaction."""
     return start_shared_server("--redact", "none")
+
+
+@pytest.fixture(scope="session")
+def services() -> Iterator["Services"]:
+    """PostgreSQL and S3. Until the session ends, this process and its children have the AWS_ variables for them."""
+    from scripts.services import running
+
+    with running() as started, pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name, value in started.environment.items():
+            patch.setenv(name, value)
+        yield started
+
+
+@pytest.fixture
+def place(services: "Services") -> "Place":
+    """For a new shared store: `start_server(*place.options)`."""
+    return services.new_place()
 
 
 @pytest.fixture(autouse=True)

@@ -13,9 +13,9 @@ from logkiln_core.errors import DamagedError, NewerFormatError
 from logkiln_core.redaction import Settings
 from logkiln_server import lifecycle  # noqa: F401 (it loads every module that declares a table)
 from logkiln_server.store import schema
-from logkiln_server.store.database import Database
 from logkiln_server.store.embedded import open_embedded
 from logkiln_server.store.secrets import hash_of
+from logkiln_server.store.sqlite import Sqlite
 from server.calls import names, push
 
 
@@ -75,11 +75,11 @@ def test_a_damaged_catalog_is_named(tmp_path):
 
 
 def test_a_newer_catalog_is_refused(tmp_path):
-    Database(path := tmp_path / "catalog.sqlite").close()
+    Sqlite(path := tmp_path / "catalog.sqlite").close()
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = 'future'")
     with pytest.raises(NewerFormatError):
-        Database(path)
+        Sqlite(path)
 
 
 def test_deleting_the_token_file_changes_the_token(tmp_path):
@@ -93,5 +93,5 @@ def test_deleting_the_token_file_changes_the_token(tmp_path):
 
 
 def test_the_migrations_build_the_schema(tmp_path):
-    with closing(Database(tmp_path / "catalog.sqlite")) as database, database.reading() as connection:
+    with closing(Sqlite(tmp_path / "catalog.sqlite")) as database, database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []

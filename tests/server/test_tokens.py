@@ -13,8 +13,8 @@ from logkiln_core.errors import DeniedError, ExistsError, InvalidError, LimitErr
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.access import Gate
-from logkiln_server.store.database import Database
 from logkiln_server.store.secrets import Secrets
+from logkiln_server.store.sqlite import Sqlite
 from server.calls import begin, build_log, cat, chunk, connect, end, logkiln_command, names, open_push, push
 
 
@@ -88,7 +88,7 @@ def test_revoking_ends_a_read_that_is_stuck_in_its_first_message(raw_server, adm
 
 @pytest.fixture
 def database(tmp_path):
-    with closing(Database(tmp_path / "catalog.sqlite")) as database:
+    with closing(Sqlite(tmp_path / "catalog.sqlite")) as database:
         yield database
 
 
@@ -111,7 +111,7 @@ def test_servers_that_share_a_catalog(database, tmp_path):
             with pytest.raises(UnauthenticatedError, match="revoked"):
                 await call
 
-    with closing(Database(tmp_path / "catalog.sqlite")) as other:
+    with closing(Sqlite(tmp_path / "catalog.sqlite")) as other:
         asyncio.run(scenario(Secrets(database), Secrets(other)))
 
 

@@ -46,7 +46,7 @@ class FolderBlobs:
         return self.folder.with_name("ledgers")
 
     def put(self, data: bytes) -> str:
-        key = f"{time.time_ns():016x}{secrets.token_hex(8)}.kiln"
+        key = new_key()
         try:
             self._marker(key).touch()
             _write_and_sync(self.folder / key, data)
@@ -84,6 +84,10 @@ class FolderBlobs:
 
     def _ledger(self, key: str) -> Path:
         return self.ledgers / Path(key).stem
+
+
+def new_key() -> str:
+    return f"{time.time_ns():016x}{secrets.token_hex(8)}.kiln"
 
 
 def written_at(key: str) -> int:

@@ -16,6 +16,7 @@ from logkiln_core.redaction import Settings
 from logkiln_server.store.blobs import FolderBlobs, sync_folder, write_atomically
 from logkiln_server.store.database import Database
 from logkiln_server.store.schema import keys
+from logkiln_server.store.sqlite import Sqlite
 from logkiln_server.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -63,7 +64,7 @@ def _open(data: Path, settings: Settings, held: ExitStack) -> Store:
             f"{catalog} is missing or empty, but {blobs.folder} holds logs;"
             " restore the catalog, or run `logkiln-server rebuild`"
         )
-    store = Store(held.enter_context(closing(Database(catalog))), blobs, settings, data)
+    store = Store(held.enter_context(closing(Sqlite(catalog))), blobs, settings, data)
     store.secrets.set_token("admin", _admin_token(data), scope="admin")
     _copy_keys(store.database, data / KEYS)
     for draft in blobs.ledgers.glob("*.new"):

@@ -15,10 +15,10 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store import ledgers
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.blobs import FolderBlobs, sync_folder, written_at
-from logkiln_server.store.database import Database
 from logkiln_server.store.embedded import CATALOG, KEYS, SEGMENTS, claim
 from logkiln_server.store.rows import Part, extent_rows, insert_segment, label_rows, retire_if_unused
 from logkiln_server.store.schema import IS_LIVE, extents, keys, labels, logs, segments, tokens
+from logkiln_server.store.sqlite import Sqlite
 from logkiln_server.store.store import read_segment
 
 REPLACED = "replaced-catalog.sqlite"
@@ -40,7 +40,7 @@ def rebuild(data: Path) -> Rebuilt:
         draft = data / f"{CATALOG}.new"
         for suffix in _CATALOG_FILES:
             Path(f"{draft}{suffix}").unlink(missing_ok=True)
-        with closing(Database(draft)) as database, database.writing() as connection:
+        with closing(Sqlite(draft)) as database, database.writing() as connection:
             kept = _keep_secrets(connection, data)
             damage = _Builder(connection, blobs).build()
             count = connection.execute(select(func.count()).select_from(logs)).scalar_one()
