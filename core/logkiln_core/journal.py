@@ -4,23 +4,27 @@ import hashlib
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 from logkiln_core.limits import CHUNK_BYTES, KIB
 
-MEMORY_BYTES = 256 * KIB
+# More waits in the file, which holds no memory and is a quicker way to another process than a pipe.
+MEMORY_BYTES = 128 * KIB
 
 
 class Journal:
     """Holds its end in memory and the rest in a file, under a key that is never written down. Safe for threads.
 
-    With a `path`, it can be pickled for another process to read. Without one, its file has no name.
+    In a `folder`, its file is open only while in use, and it can be pickled for another process to read. Without one,
+    its file has no name.
     """
 
-    def __init__(self, path: Path | None = None) -> None:
+    def __init__(self, folder: Path | None = None) -> None:
         self.size = 0
-        self._path = path
+        self._folder = folder
+        self._path: Path | None = None
         self._key = os.urandom(32)
         self._spilled = 0
         self._tail = bytearray()
@@ -65,9 +69,9 @@ class Journal:
                 return b""
             if offset >= self._spilled:
                 return bytes(self._tail[offset - self._spilled :][:most])
-            file = self._opened()
-            file.seek(offset)
-            sealed = file.read(min(most, self._spilled - offset))
+            with self._opened("rb") as file:
+                file.seek(offset)
+                sealed = file.read(min(most, self._spilled - offset))
         return self._crypt(offset, sealed)
 
     def chunks(self, offset: int = 0) -> Iterator[bytes]:
@@ -91,20 +95,22 @@ class Journal:
                 self._path.unlink(missing_ok=True)
 
     def _spill(self, data: bytes) -> None:
-        file, rest = self._opened(), memoryview(self._crypt(self._spilled, data))
-        file.seek(self._spilled)
-        while rest:
-            rest = rest[file.write(rest) :]
+        rest = memoryview(self._crypt(self._spilled, data))
+        with self._opened("r+b" if self._spilled else "wb") as file:
+            file.seek(self._spilled)
+            while rest:
+                rest = rest[file.write(rest) :]
         self._spilled += len(data)
         self._tail = bytearray()
 
-    def _opened(self) -> IO[bytes]:
+    def _opened(self, mode: str) -> AbstractContextManager[IO[bytes]]:
         import tempfile
 
-        if not self._file and self._path:
-            self._file = self._path.open("rb" if self._spilled else "w+b", buffering=0)
+        if self._folder:
+            self._path = self._path or self._folder / f"{os.urandom(16).hex()}.upload"
+            return self._path.open(mode, buffering=0)
         self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - `discard` closes it
-        return self._file
+        return nullcontext(self._file)
 
     def _crypt(self, offset: int, data: bytes) -> bytes:
         from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes

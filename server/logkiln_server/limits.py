@@ -2,10 +2,12 @@
 
 import os
 
-from logkiln_core.limits import KIB, SEGMENT_BYTES
+from logkiln_core.limits import KIB, MIB, SEGMENT_BYTES
 
-# A larger upload waits in an encrypted file, which holds no memory and is a quicker way to a worker than its pipe.
-UPLOAD_MEMORY_BYTES = 128 * KIB
+# Above any build's log, and small enough that a runaway one cannot fill the spool's disk.
+LOG_BYTES = 4096 * MIB
+# Chunks on their way to the spool, each of which is copied a few times. Enough to keep a disk busy.
+SPOOLING_CHUNKS = 4
 # Uploads that share a segment and a commit. Under a segment's size, since redaction can lengthen a log.
 BATCH_BYTES = SEGMENT_BYTES * 7 // 8
 BATCH_LOGS = 5000
@@ -17,6 +19,41 @@ UNREAD_RECEIPTS = 4 * BATCH_LOGS
 # Each is at most a sentence, so a message stays far below gRPC's limit.
 MESSAGE_RECEIPTS = 1000
 
+# Live logs that are open on this server, with or without a call. Each holds a thread and up to a few MiB.
+LIVE_LOGS = 2048
+# Often enough that a writer notices a stalled server before its build has been held up.
+HEARTBEAT_SECONDS = 1.0
+# A line without its newline is stored up to its last CR this often, as for a progress bar; or once it is this long.
+PROGRESS_SECONDS = 2
+OPEN_LINE_BYTES = MIB
+# The pause between rounds of storing new lines, and the shorter one while there is more to do than a round takes.
+ROUND_SECONDS = 0.25
+BUSY_ROUND_SECONDS = 0.03
+# Text for one round, shared equally, so that a flood from one build does not hold up the others.
+ROUND_BYTES = MIB
+LEAST_SHARE_BYTES = 4 * KIB
+# Pieces are joined when a log has this many recent ones, or this long after another log has left their segment.
+CROWDED_PIECES = 48
+VACATED_PIECE_SECONDS = 1
+# Joining more at once, or for longer in each round, would hold up the lines of other logs.
+JOINED_BYTES = 4 * MIB
+JOINING_SECONDS = 0.15
+# Only a purge makes a seal begin again, so a few attempts are plenty.
+SEAL_ATTEMPTS = 5
+# The most that is cut from an abandoned log as its unfinished last word: longer than a token.
+LAST_WORD_BYTES = 8 * KIB
+# How long the writer of a complete log is remembered: longer than a builder stays switched off.
+WRITER_SECONDS = 30 * 86_400
+# How often silent writers are looked for.
+SWEEP_SECONDS = 1.0
+
+# How often one query looks for news for all followers.
+WATCH_SECONDS = 0.1
+# The followers of many logs are woken over this long, since other calls would queue behind all of them at once.
+WAKING_SECONDS = 0.15
+# Few, so that followers leave the interpreter to other queries; two, so that one long read does not stop them all.
+FOLLOWING_THREADS = 2
+
 # Each process needs a segment's working memory. Two at least, so that one huge log does not hold up all others.
 WORKERS = max(2, min(4, os.cpu_count() or 1))
 # Enough that slow queries leave room for quick ones.
@@ -25,6 +62,8 @@ QUERY_THREADS = 16
 # Logs fetched from the catalog at once: few at first, for a quick first answer, then more, for fewer queries.
 FIRST_PAGE_LOGS = 256
 PAGE_LOGS = 4096
+# The most logs that are sorted anew for each page. For more, a walk in name order is no slower.
+SORTED_LOGS = 120_000
 
 # How long a segment outlives its last log, so that a query under way can finish.
 RETIRED_SECONDS = 600

@@ -9,12 +9,13 @@ import logkiln
 from logkiln_core.errors import LimitError
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
 from logkiln_server.intake import push
 from server.calls import START, begin, chunk, wait_until
 
 
 def test_a_log_is_refused_as_soon_as_it_passes_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(push, "LOG_BYTES", 1_000_000)
+    monkeypatch.setattr(limits, "LOG_BYTES", 1_000_000)
     taken = []
 
     async def requests():

@@ -162,11 +162,11 @@ def test_positions_skip_exactly_what_was_seen():
 
 
 def test_a_journal_reads_from_any_offset_and_hides_its_content(tmp_path):
-    draw, journal = random.Random(2), Journal(tmp_path / "journal")
+    draw, journal = random.Random(2), Journal(tmp_path)
     text = b"plain words " * 100_000
     while journal.size < len(text):
         start = max(0, journal.size - draw.randrange(9))
         journal.put(start, text[start : start + draw.randrange(200_000)])
     for offset in draw.sample(range(len(text)), 10):
         assert b"".join(journal.chunks(offset)) == text[offset:]
-    assert b"plain" not in (tmp_path / "journal").read_bytes()
+    assert [b"plain" in path.read_bytes() for path in tmp_path.iterdir()] == [False]

@@ -79,7 +79,7 @@ class Selection:
             raise InvalidError(f"{output} cannot be both the input and the output")
 
     def filters(self, names: list[str] | None = None) -> Filters:
-        labels = _parse_labels(self.label)
+        labels = parse_labels(self.label)
         return Filters(names=names or None, name=self.name, labels=labels, since=self.since, until=self.until)
 
 
@@ -100,7 +100,7 @@ class NewLogs:
     ] = None
 
     def keywords(self) -> dict[str, Any]:
-        return {"name": self.name, "labels": _parse_labels(self.label), "time": self.time}
+        return {"name": self.name, "labels": parse_labels(self.label), "time": self.time}
 
     def lookups(self) -> dict[str, Any]:
         return {"manifest": self.manifest, "label_pattern": self.label_pattern}
@@ -160,7 +160,7 @@ def _text_of(path: Path) -> bytes:
     return b"".join(to_text([saved])[1]).removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
 
 
-def _parse_labels(pairs: list[str] | None) -> dict[str, str]:
+def parse_labels(pairs: list[str] | None) -> dict[str, str]:
     labels: dict[str, str] = {}
     for key, equals, text in (pair.partition("=") for pair in pairs or []):
         if not (key and equals):

@@ -1,1 +1,1 @@
-"""The way in: push (the call), spool (its content), batcher (gathering), worker (redacting and encoding)."""
+"""The way in: push (the call), batcher (gathering), worker (redacting and encoding)."""

@@ -2,33 +2,39 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from logkiln_core.profiles import Profile
 from logkiln_server import limits
 from logkiln_server.failures import explain
-from logkiln_server.intake.spool import Spool
-from logkiln_server.intake.worker import Job, Worker
+from logkiln_server.intake.worker import Content, Job, Packed, Worker
 from logkiln_server.store.arrival import Arrival, Outcome
 from logkiln_server.store.store import Store
 
-# Chunks on their way to the spool, each of which is copied a few times. Enough to keep a disk busy.
-SPOOLING_CHUNKS = 4
+if TYPE_CHECKING:
+    from logkiln_server.bulk.packing import Packer
 
-Batch = list[tuple[Arrival, Spool]]
+Batch = list[tuple[Arrival, Content]]
+Pack = Callable[[list[Job]], Awaitable[Packed]]
 
 
 class Batcher:
     """One batch is open at a time. An idle worker takes it; while it is full, `submit` waits, and so do clients."""
 
-    def __init__(self, store: Store, spool_folder: Path) -> None:
+    def __init__(
+        self, store: Store, spool_folder: Path, backlog: Path | None = None, cluster: "Packer | None" = None
+    ) -> None:
+        self.backlog = backlog
+        self._cluster = cluster
         self.spool_folder = spool_folder
-        self.spooling = asyncio.Semaphore(SPOOLING_CHUNKS)
+        self.spooling = asyncio.Semaphore(limits.SPOOLING_CHUNKS)
         self._store = store
         redactors = [store.redactor(profile) for profile in Profile]
-        self._workers = [Worker(store.blobs, redactors) for _ in range(limits.WORKERS)]
+        self.workers = [Worker(store.blobs, redactors) for _ in range(limits.WORKERS)]
         self._outcomes: dict[str, asyncio.Future[Outcome]] = {}
         self._open: Batch = []
         self._open_bytes = 0
@@ -37,18 +43,18 @@ class Batcher:
         self._submitting, self._taking = asyncio.Lock(), asyncio.Lock()
 
     async def __aenter__(self) -> Self:
-        await asyncio.gather(*(worker.start() for worker in self._workers))
-        self._tasks = [asyncio.create_task(self._work(worker)) for worker in self._workers]
+        await asyncio.gather(*(worker.start() for worker in self.workers))
+        self._tasks = {asyncio.create_task(self._work(worker)) for worker in self.workers}
         return self
 
     async def __aexit__(self, *_: object) -> None:
         for task in self._tasks:
             task.cancel()
         await asyncio.wait(self._tasks)
-        for worker in self._workers:
+        for worker in self.workers:
             worker.stop()
 
-    async def submit(self, arrival: Arrival, content: Spool) -> asyncio.Future[Outcome]:
+    async def submit(self, arrival: Arrival, content: Content) -> asyncio.Future[Outcome]:
         """Take over `content`. The future is done once the log is durable, or turned down."""
         name = arrival.log.name
         while earlier := self._outcomes.get(name):  # uploads of one name take turns
@@ -61,7 +67,7 @@ class Batcher:
             raise
         return outcome
 
-    async def _add(self, arrival: Arrival, content: Spool) -> None:
+    async def _add(self, arrival: Arrival, content: Content) -> None:
         async with self._submitting:  # first come, first served, so that small logs cannot starve a large one
             if self._open and (
                 self._open_bytes + content.size > limits.BATCH_BYTES or len(self._open) >= limits.BATCH_LOGS
@@ -93,27 +99,37 @@ class Batcher:
     async def _work(self, worker: Worker) -> None:
         while True:
             batch = await self._take()
-            outcomes: dict[str, Outcome] = {}
-            try:
-                await self._store_batch(worker, batch, outcomes)
-            except Exception as failure:
-                error = explain(failure)
-                outcomes = {arrival.log.name: error for arrival, _ in batch} | outcomes
-            for arrival, content in batch:
-                content.discard()
-                self._outcomes.pop(arrival.log.name).set_result(outcomes[arrival.log.name])
+            if (cluster := self._cluster) and await cluster.reserve([content for _, content in batch]):
+                self._tasks.add(task := asyncio.create_task(self._conclude(partial(cluster.pack, worker), batch)))
+                task.add_done_callback(self._tasks.discard)
+                task.add_done_callback(cluster.release)
+            else:
+                await self._conclude(worker.pack, batch)
 
-    async def _store_batch(self, worker: Worker, batch: Batch, outcomes: dict[str, Outcome]) -> None:
+    async def _conclude(self, pack: Pack, batch: Batch) -> None:
+        outcomes: dict[str, Outcome] = {}
+        try:
+            await self._store_batch(pack, batch, outcomes)
+        except Exception as failure:
+            error = explain(failure)
+            outcomes = {arrival.log.name: error for arrival, _ in batch} | outcomes
+        for arrival, content in batch:
+            content.discard()
+            self._outcomes.pop(arrival.log.name).set_result(outcomes[arrival.log.name])
+
+    async def _store_batch(self, pack: Pack, batch: Batch, outcomes: dict[str, Outcome]) -> None:
         """Fills in `outcomes` as they become known, so that a failure spoils only those still open."""
-        outcomes |= await asyncio.to_thread(self._store.catalog.turned_down, [arrival for arrival, _ in batch])
+        hashed = [arrival for arrival, _ in batch if arrival.digest]  # a backlog file has not been read yet
+        outcomes |= await asyncio.to_thread(self._store.catalog.turned_down, hashed)
         if wanted := [(arrival, content) for arrival, content in batch if arrival.log.name not in outcomes]:
             wanted.sort(key=lambda upload: upload[0].log.name)  # related logs compress better side by side
             jobs = [Job(arrival.log, content) for arrival, content in wanted]
-            written, refused, redactions = await worker.pack(jobs)
+            written, refused, redactions, read = await pack(jobs)
             outcomes |= refused
             arrivals = [
-                arrival._replace(redactions=redactions[arrival.log.name])
+                arrival._replace(digest=digest, sent_size=size, redactions=redactions[name])
                 for arrival, _ in wanted
-                if arrival.log.name not in refused
+                if (name := arrival.log.name) not in refused
+                for digest, size in [read.get(name, (arrival.digest, arrival.sent_size))]
             ]
             outcomes |= await asyncio.to_thread(self._store.publish, arrivals, written)

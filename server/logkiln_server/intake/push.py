@@ -1,25 +1,23 @@
 """One Push call: settles the profile, receives logs, and answers them in order."""
 
 import asyncio
-import hashlib
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from copy import copy
 
 import grpc
 
 from logkiln_core.errors import DeniedError, InvalidError, KilnError, LimitError
+from logkiln_core.journal import Journal
 from logkiln_core.names import check_labels, check_name
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.calls import Scope, caller
 from logkiln_server.failures import explain
+from logkiln_server.intake.backlog import BacklogFile
 from logkiln_server.intake.batcher import Batcher
-from logkiln_server.intake.spool import Spool
 from logkiln_server.store.arrival import Arrival, Outcome
-
-# Above any build's log, and small enough that a runaway one cannot fill the spool's disk.
-LOG_BYTES = 4 << 30
 
 Steps = AsyncIterator[pb.PushStep]
 Send = Callable[[pb.PushResponse], Awaitable[None]]
@@ -32,7 +30,7 @@ async def push(batcher: Batcher, least: Profile, requests: AsyncIterator[pb.Push
     if not (first := await anext(steps, pb.PushStep())).HasField("start"):
         raise InvalidError("a push must open with `start`")
     profile = settle(first.start.profile, least)
-    await send(pb.PushResponse(accepted=pb.PushResponse.Accepted(profile=profile, max_log_bytes=LOG_BYTES)))
+    await send(pb.PushResponse(accepted=pb.PushResponse.Accepted(profile=profile, max_log_bytes=limits.LOG_BYTES)))
     answers: Answers = asyncio.Queue(limits.UNREAD_RECEIPTS)
     receiving = asyncio.create_task(_receive_all(batcher, profile, steps, answers))
     try:
@@ -99,43 +97,60 @@ async def _receive(
     batcher: Batcher, profile: pb.Profile.ValueType, begin: pb.PushStep.Begin, steps: Steps
 ) -> asyncio.Future[Outcome] | KilnError | None:
     """Take one log. It has no outcome if it is abandoned or if the stream ends, as a killed client's may seem to."""
-    refusal = _refusal(begin)
-    content, digest = Spool(batcher.spool_folder), hashlib.sha256()
+    refusal = refusal_of(begin)
+    content = Journal(batcher.spool_folder)
     submitted = None
     try:
         while (step := await anext(steps, None)) and step.HasField("chunk"):
             if not refusal:
                 async with batcher.spooling:
-                    refusal = await _keep(step.chunk, content, digest.update)
+                    refusal = await _keep(content, step.chunk)
             del step
         if step is None or step.HasField("abandon"):
             return None
+        if step.HasField("file") and not content.size:
+            file = _backlog_file(batcher, step.file)
+            return refusal or await batcher.submit(Arrival.of(begin, profile, b""), file)
         if not step.HasField("end"):
             raise InvalidError("a log must close with `end` or `abandon`")
         if refusal:
             return refusal
-        if (step.end.size, step.end.sha256) != (content.size, digest.digest()):
+        if (step.end.size, step.end.sha256) != (content.size, content.digest()):
             return InvalidError("the log's length or SHA-256 differs from what its `end` states")
-        submitted = await batcher.submit(Arrival.of(begin, profile, digest.digest(), content.size), content)
+        submitted = await batcher.submit(Arrival.of(begin, profile, content.digest(), content.size), content)
         return submitted
     finally:
         if not submitted:
             content.discard()
 
 
-async def _keep(chunk: bytes, content: Spool, add_to_digest: Callable[[bytes], None]) -> KilnError | None:
-    if content.size + len(chunk) > LOG_BYTES:  # ends the call, or the client would send all the rest
-        raise LimitError(f"a log can be at most {LOG_BYTES:,} bytes")
-    add_to_digest(chunk)
+async def put(content: Journal, offset: int, chunk: bytes) -> None:
+    if offset + len(chunk) > limits.LOG_BYTES:  # ends the call, or the client would send all the rest
+        raise LimitError(f"a log can be at most {limits.LOG_BYTES:,} bytes")
+    if content.fits_in_memory(len(chunk)):
+        content.put(offset, chunk)
+    else:
+        await asyncio.to_thread(content.put, offset, chunk)
+
+
+def _backlog_file(batcher: Batcher, file: pb.PushStep.File) -> BacklogFile:
+    if caller.get() is not Scope.ADMIN:
+        raise DeniedError("pushing by path needs an admin token")
+    if not batcher.backlog:
+        raise DeniedError("this server reads no files; start it with --backlog DIR to push by path")
+    return BacklogFile(batcher.backlog, os.fsdecode(file.path), file.size)
+
+
+async def _keep(content: Journal, chunk: bytes) -> KilnError | None:
     try:
-        await content.append(chunk)
+        await put(content, content.size, chunk)
     except OSError as failure:
         content.discard()
         return explain(failure)
     return None
 
 
-def _refusal(begin: pb.PushStep.Begin) -> KilnError | None:
+def refusal_of(begin: pb.PushStep.Begin) -> KilnError | None:
     if begin.replace and caller.get() is not Scope.ADMIN:
         return DeniedError("replacing a log needs an admin token")
     try:

@@ -7,10 +7,11 @@ import os
 import signal
 import threading
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from logkiln_core import archive, ingest, packing
 from logkiln_core.errors import KilnError, UnavailableError
@@ -18,22 +19,34 @@ from logkiln_core.profiles import Level
 from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.failures import explain
-from logkiln_server.intake.spool import Spool
+from logkiln_server.intake.backlog import BacklogFile
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.blobs import Blobs
 
 log = logging.getLogger(__name__)
 
 
+class Content(Protocol):
+    """Unredacted, and picklable."""
+
+    @property
+    def size(self) -> int: ...
+
+    def chunks(self) -> Iterator[bytes]: ...
+
+    def discard(self) -> None: ...
+
+
 class Job(NamedTuple):
     log: pb.Log
-    content: Spool
+    content: Content
 
 
 class Packed(NamedTuple):
     written: list[Written]
     refused: dict[str, KilnError]  # by name, why some logs are not in those segments
     redactions: dict[str, Counter[str]]  # by name
+    read: dict[str, tuple[bytes, int]]  # by name, the digest and length of each backlog file
 
 
 class Worker:
@@ -41,11 +54,11 @@ class Worker:
 
     def __init__(self, blobs: Blobs, redactors: list[Redactor]) -> None:
         self._blobs = blobs
-        self._redaction = (redactors,)
+        self.redactors = {redactor.profile.rank: redactor for redactor in redactors}
 
     async def start(self) -> None:
         # Spawned, since gRPC does not survive a fork.
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, self._redaction)
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, (self.redactors,))
         self._pid = await asyncio.wrap_future(self._pool.submit(os.getpid))
 
     def stop(self) -> None:
@@ -69,10 +82,10 @@ class Worker:
 _redactors: dict[int, Redactor] = {}
 
 
-def _prepare(redactors: list[Redactor]) -> None:
+def _prepare(redactors: dict[int, Redactor]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server decides when to stop
     threading.Thread(target=_die_with_server, daemon=True).start()
-    _redactors.update({redactor.profile.rank: redactor for redactor in redactors})
+    _redactors.update(redactors)
     packing.warm_up()
 
 
@@ -83,6 +96,11 @@ def _die_with_server() -> None:
 
 
 def _pack(blobs: Blobs, jobs: list[Job]) -> Packed:
+    return pack(blobs, _redactors, jobs)
+
+
+def pack(blobs: Blobs, redactors: dict[int, Redactor], jobs: list[Job]) -> Packed:
+    """`redactors` are by profile."""
     written: list[Written] = []
     refused: dict[str, KilnError] = {}
     redactions = {job.log.name: Counter[str]() for job in jobs}
@@ -95,7 +113,7 @@ def _pack(blobs: Blobs, jobs: list[Job]) -> Packed:
             for log, content in jobs:
                 try:
                     writer.add(
-                        log, ingest.redacted(log, content.chunks(), _redactors[log.profile], redactions[log.name])
+                        log, ingest.redacted(log, content.chunks(), redactors[log.profile], redactions[log.name])
                     )
                 except KilnError as error:
                     refused[log.name] = error
@@ -103,4 +121,5 @@ def _pack(blobs: Blobs, jobs: list[Job]) -> Packed:
         for segment in written:
             blobs.delete(segment.blob)
         raise explain(failure) from None
-    return Packed(written, refused, redactions)
+    read = {log.name: content.read for log, content in jobs if isinstance(content, BacklogFile)}
+    return Packed(written, refused, redactions, read)

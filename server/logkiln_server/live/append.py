@@ -16,6 +16,7 @@ from logkiln_core.profiles import Profile
 from logkiln_core.redaction import RULES_VERSION
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1.live_pb2 import AppendRequest, AppendResponse
+from logkiln_server import limits
 from logkiln_server.calls import Send
 from logkiln_server.failures import explain
 from logkiln_server.intake import push
@@ -27,9 +28,6 @@ from logkiln_server.store.arrival import Arrival
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# Logs that are open on this server, with or without a call. Each holds a thread and up to a few MiB.
-SESSIONS = 2048
-HEARTBEAT_SECONDS = 1.0
 
 _OPEN = Gauge("logkiln_live_logs", "Live logs that are being written through this server")
 SEALED = Counter("logkiln_live_sealed", "Live logs sealed", ["state"])
@@ -48,7 +46,7 @@ class Appends:
         self.sessions = sessions
         self._publisher, self._sealer = publisher, sealer
         self._folder, self._least = folder, least
-        self._heartbeat = min(HEARTBEAT_SECONDS, silence / 4)
+        self._heartbeat = min(limits.HEARTBEAT_SECONDS, silence / 4)
         _OPEN.set_function(sessions.__len__)
 
     async def serve(self, requests: AsyncIterator[AppendRequest], send: Send) -> None:
@@ -96,8 +94,8 @@ class Appends:
         if session and request.restart:
             self._drop(session)
         if not (session := self.sessions.get(writer)):
-            if len(self.sessions) >= SESSIONS:
-                raise LimitError(f"the server is at its limit of {SESSIONS} live logs at once; try later")
+            if len(self.sessions) >= limits.LIVE_LOGS:
+                raise LimitError(f"the server is at its limit of {limits.LIVE_LOGS} live logs at once; try later")
             session = self.sessions[writer] = Session(writer, described, request.replace, self._folder)
             self._publisher.hurry()
         session.call, session.heard = call, time.monotonic()
@@ -110,7 +108,7 @@ class Appends:
         profile = push.settle(request.profile, self._least)
         begin = pb.PushStep.Begin(name=request.name, labels=request.labels, replace=request.replace)
         begin.time = request.time if request.HasField("time") else int(time.time())
-        if refusal := push._refusal(begin):
+        if refusal := push.refusal_of(begin):
             raise refusal
         described = Arrival.of(begin, profile, b"").log
         described.state = pb.STATE_LIVE
@@ -174,12 +172,7 @@ async def _add(session: Session, chunk: AppendRequest.Chunk) -> None:
     content = session.content
     if chunk.offset > content.size:
         raise InvalidError(f"a chunk at offset {chunk.offset} leaves a gap: the server has {content.size} bytes")
-    if chunk.offset + len(data := chunk.data) > push.LOG_BYTES:
-        raise LimitError(f"a log can be at most {push.LOG_BYTES:,} bytes")
-    if content.fits_in_memory(len(data)):
-        content.put(chunk.offset, data)
-    else:
-        await asyncio.to_thread(content.put, chunk.offset, data)
+    await push.put(content, chunk.offset, chunk.data)
 
 
 def _note_failure(sealing: asyncio.Task[bool]) -> None:

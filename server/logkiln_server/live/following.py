@@ -14,6 +14,7 @@ from logkiln_core.errors import KilnError, NotFoundError, UnavailableError
 from logkiln_core.limits import CHUNK_BYTES
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1.live_pb2 import FollowResponse
+from logkiln_server import limits
 from logkiln_server.live import pieces
 from logkiln_server.live.position import Position
 from logkiln_server.store import live
@@ -21,12 +22,6 @@ from logkiln_server.store.live import Head, Span
 from logkiln_server.store.store import Store
 
 T = TypeVar("T")
-
-WATCH_SECONDS = 0.1
-# The followers of many logs are woken over this long, since other calls would queue behind all of them at once.
-WAKING_SECONDS = 0.15
-# Few, so that followers leave the interpreter to other queries; two, so that one long read does not stop them all.
-READING_THREADS = 2
 
 
 class _Mark(NamedTuple):
@@ -50,7 +45,7 @@ class Followers:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._threads = ThreadPoolExecutor(READING_THREADS, "follow")
+        self._threads = ThreadPoolExecutor(limits.FOLLOWING_THREADS, "follow")
         self._reads: dict[Hashable, asyncio.Future[Any]] = {}
         self._waiting: dict[asyncio.Future[None], Head] = {}
         self._watching: asyncio.Task[None] | None = None
@@ -100,8 +95,8 @@ class Followers:
                 for changed in followers:
                     if not changed.done():
                         changed.set_result(None)
-                await asyncio.sleep(WAKING_SECONDS / len(by_log))
-            await asyncio.sleep(WATCH_SECONDS)
+                await asyncio.sleep(limits.WAKING_SECONDS / len(by_log))
+            await asyncio.sleep(limits.WATCH_SECONDS)
 
 
 def _stamps(store: Store, ids: set[int]) -> dict[int, tuple[int, int]]:

@@ -6,14 +6,10 @@ from queue import SimpleQueue
 from threading import Thread
 
 from logkiln_core.encoding import to_text
-from logkiln_core.limits import MIB
 from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
 from logkiln_server.live.position import Position
-
-# A line without its newline is stored up to its last CR this often, as for a progress bar; or once it is this long.
-PROGRESS_SECONDS = 2
-LINE_BYTES = MIB
 
 
 class Forward:
@@ -30,7 +26,7 @@ class Forward:
         self._redactor = redactor
         self._reached = Position()
         self._held = b""
-        self._due = time.monotonic() + PROGRESS_SECONDS
+        self._due = time.monotonic() + limits.PROGRESS_SECONDS
         self._input: SimpleQueue[bytes] = SimpleQueue()
         self._output: SimpleQueue[bytes | Exception | None] = SimpleQueue()
         self._thread: Thread | None = None
@@ -41,7 +37,7 @@ class Forward:
             self._thread = Thread(target=self._redact, daemon=True)
             self._thread.start()
         if not self._held:
-            self._due = time.monotonic() + PROGRESS_SECONDS
+            self._due = time.monotonic() + limits.PROGRESS_SECONDS
         self.fed += len(chunk)
         self.has_ended = not chunk
         self._input.put(chunk)
@@ -59,13 +55,13 @@ class Forward:
         if self.has_ended:
             return held
         end = held.rfind(b"\n") + 1 or (held.rfind(b"\r") + 1 if time.monotonic() > self._due else 0)
-        return held if len(held) - end >= LINE_BYTES else held[:end]
+        return held if len(held) - end >= limits.OPEN_LINE_BYTES else held[:end]
 
     def drop(self, text: bytes) -> None:
         """What was ready has been stored."""
         self.stored = self.stored.after(text)
         self._held = self._held[len(text) :]
-        self._due = time.monotonic() + PROGRESS_SECONDS
+        self._due = time.monotonic() + limits.PROGRESS_SECONDS
 
     def close(self) -> None:
         self._input.put(b"")

@@ -10,17 +10,15 @@ from sqlalchemy import Connection
 from logkiln_core import archive
 from logkiln_core.draft import Draft
 from logkiln_core.errors import KilnError
-from logkiln_core.limits import MIB, SEGMENT_LINES
+from logkiln_core.limits import SEGMENT_LINES
 from logkiln_core.profiles import Level
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
 from logkiln_server.store import live, rows
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.live import Head, Span
 from logkiln_server.store.rows import Part
 from logkiln_server.store.store import Store
-
-# Joining more at once would hold up the lines of other logs.
-JOINED_BYTES = 4 * MIB
 
 
 class Piece(NamedTuple):
@@ -85,10 +83,12 @@ def join(store: Store, log: int, start: int) -> None:
         offsets = [*(span.first_byte for span in spans), head.log.size]
         first = next((at for at, span in enumerate(spans) if span.first_byte >= start), len(spans) - 1)
         # Earlier pieces come along while they are no larger, so a log has few, and each byte is seldom moved.
-        while first and head.log.size - offsets[first - 1] <= min(2 * (head.log.size - offsets[first]), JOINED_BYTES):
+        while first and head.log.size - offsets[first - 1] <= min(
+            2 * (head.log.size - offsets[first]), limits.JOINED_BYTES
+        ):
             first -= 1
         last = first + 1
-        while last < len(spans) and offsets[last + 1] - offsets[first] <= JOINED_BYTES:
+        while last < len(spans) and offsets[last + 1] - offsets[first] <= limits.JOINED_BYTES:
             if spans[last].first_record + spans[last].records - spans[first].first_record >= SEGMENT_LINES:
                 break
             last += 1

@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from logkiln_core.errors import KilnError
-from logkiln_core.limits import KIB, MIB
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
 from logkiln_server.failures import explain
 from logkiln_server.live import pieces
 from logkiln_server.live.forward import Forward
@@ -22,17 +22,6 @@ from logkiln_server.store.live import Head
 from logkiln_server.store.store import Store
 
 log = logging.getLogger(__name__)
-
-# The pause between rounds, and the shorter one while there is more to do than a round takes.
-ROUND_SECONDS = 0.25
-BUSY_SECONDS = 0.03
-# Text for one round, shared equally, so that a flood from one build does not hold up the others.
-ROUND_BYTES = MIB
-LEAST_SHARE_BYTES = 4 * KIB
-# Pieces are joined when a log has this many recent ones, or this long after another log has left their segment.
-CROWDED_PIECES = 48
-VACATED_SECONDS = 2
-JOINING_SECONDS = 0.15  # of each round
 
 
 class _Addition(NamedTuple):
@@ -82,8 +71,10 @@ class Publisher:
                 for session in sessions:
                     _answer(session, error)
                 if is_due:
-                    due = time.monotonic() + (1 if failing else BUSY_SECONDS if is_behind else ROUND_SECONDS)
-                await asyncio.sleep(BUSY_SECONDS)
+                    due = time.monotonic() + (
+                        1 if failing else limits.BUSY_ROUND_SECONDS if is_behind else limits.ROUND_SECONDS
+                    )
+                await asyncio.sleep(limits.BUSY_ROUND_SECONDS)
         finally:
             await self.settled()
 
@@ -100,7 +91,7 @@ class Publisher:
         if wanted := [session for session in sessions if _has_work(session)]:
             with self._store.database.reading() as connection:
                 heads = live.by_writer(connection, [session.writer for session in wanted])
-            share = max(ROUND_BYTES // len(wanted), LEAST_SHARE_BYTES)
+            share = max(limits.ROUND_BYTES // len(wanted), limits.LEAST_SHARE_BYTES)
             additions = [self._addition(session, heads.get(session.writer), share) for session in wanted]
             self._commit([addition for addition in additions if addition])
         if with_joining:
@@ -171,9 +162,9 @@ class Publisher:
         if not self._to_join and time.monotonic() > self._next_survey:
             self._next_survey = time.monotonic() + 1
             with self._store.database.reading() as connection:
-                vacated_by = time.time() - VACATED_SECONDS
-                self._to_join = live.scattered(connection, vacated_by, CROWDED_PIECES, pieces.JOINED_BYTES)
-        deadline = time.monotonic() + JOINING_SECONDS
+                vacated_by = time.time() - limits.VACATED_PIECE_SECONDS
+                self._to_join = live.scattered(connection, vacated_by, limits.CROWDED_PIECES, limits.JOINED_BYTES)
+        deadline = time.monotonic() + limits.JOINING_SECONDS
         while self._to_join and time.monotonic() < deadline:
             try:
                 pieces.join(self._store, *self._to_join.popitem())

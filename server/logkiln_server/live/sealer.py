@@ -5,30 +5,26 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from logkiln_core.encoding import from_text, to_text
 from logkiln_core.errors import KilnError, UnavailableError
 from logkiln_core.journal import Journal
-from logkiln_core.limits import KIB
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.failures import explain
 from logkiln_server.intake.batcher import Batcher
-from logkiln_server.intake.spool import Spool
 from logkiln_server.intake.worker import Job, Packed, Worker
 from logkiln_server.live import pieces
 from logkiln_server.live.position import Position
-from logkiln_server.live.session import Session, new_journal
+from logkiln_server.live.session import Session
 from logkiln_server.store import live, rows
 from logkiln_server.store.arrival import Arrival
 from logkiln_server.store.live import Head
 from logkiln_server.store.rows import Part
 from logkiln_server.store.store import Store
 
-_ATTEMPTS = 5
-_WORD_BYTES = 8 * KIB
 _UP_TO_LAST_SPACE = re.compile(rb"(?s).*\s")
 
 
@@ -62,13 +58,13 @@ class Sealer:
         self._has_work = asyncio.Event()
 
     async def run(self) -> None:
-        await asyncio.gather(*map(self._work, self._batcher._workers))
+        await asyncio.gather(*map(self._work, self._batcher.workers))
 
     async def complete(self, session: Session, labels: Mapping[str, str]) -> bool:
         """Returns False if another writer had stored the same log."""
         content = session.content
         fields = {"identity": self._store.catalog.identity(content.digest()), "sent_size": content.size}
-        for _ in range(_ATTEMPTS):
+        for _ in range(limits.SEAL_ATTEMPTS):
             if not (head := await self.head_of(session)):
                 return await self._push(session, labels)
             if head.log.state == pb.STATE_COMPLETE:
@@ -103,7 +99,7 @@ class Sealer:
         log.labels.update(labels)
         log.state = pb.STATE_COMPLETE
         arrival = Arrival(log, content.digest(), session.replace, content.size)
-        outcome = await (await self._batcher.submit(arrival, cast(Spool, content)))
+        outcome = await (await self._batcher.submit(arrival, content))
         if isinstance(outcome, KilnError):
             raise outcome
         return outcome
@@ -112,7 +108,7 @@ class Sealer:
         with pieces.reading(self._store, head.id) as found:
             if not found:
                 return None
-            content = new_journal(self._batcher.spool_folder)
+            content = Journal(self._batcher.spool_folder)
             try:
                 for chunk in from_text(found[0].log.encoding, (pieces.text_of(self._store, span) for span in found[1])):
                     content.append(chunk)
@@ -126,7 +122,7 @@ class Sealer:
             return self._stored(head)
         content = session.content
         if session.log.profile != Profile.NONE.rank:  # the last word may be half a secret, which no rule would know
-            end = b"".join(content.chunks(start := max(content.size - _WORD_BYTES, 0)))
+            end = b"".join(content.chunks(start := max(content.size - limits.LAST_WORD_BYTES, 0)))
             size = start + (kept.end() if (kept := _UP_TO_LAST_SPACE.match(end)) else 0)
             content.truncate(size + (size % 2 if to_text(content.chunks())[0] else 0))
         return _Text(head, content)
@@ -159,7 +155,7 @@ class Sealer:
             if not (batch := self._take()):
                 continue
             try:
-                jobs = [Job(batch[name].log, cast(Spool, batch[name].text.content)) for name in sorted(batch)]
+                jobs = [Job(batch[name].log, batch[name].text.content) for name in sorted(batch)]
                 outcomes = await asyncio.to_thread(self._swap, batch, await worker.pack(jobs))
             except Exception as failure:
                 outcomes = dict.fromkeys(batch, explain(failure))

@@ -1,7 +1,6 @@
 """What this server holds of a log whose writer is sending to it. All of it can be had again from the writer."""
 
 import asyncio
-import secrets
 import time
 from enum import Enum, auto
 from pathlib import Path
@@ -23,7 +22,7 @@ class Session:
         self.writer = writer  # a hash of its secret
         self.log = log
         self.replace = replace
-        self.content = new_journal(folder)
+        self.content = Journal(folder)
         self.heard = time.monotonic()
         self.call: object = None  # the one that may append
         self.appending = asyncio.Lock()
@@ -33,7 +32,3 @@ class Session:
         # These are the publisher's.
         self.standing: Standing | None = None
         self.forward: Forward | None = None
-
-
-def new_journal(folder: Path) -> Journal:
-    return Journal(folder / f"{secrets.token_hex(16)}.upload")

@@ -15,9 +15,6 @@ from logkiln_server.store.store import Store
 
 log = logging.getLogger(__name__)
 
-# How long the writer of a complete log is remembered: longer than a builder stays switched off.
-WRITER_SECONDS = 30 * 86_400
-SWEEP_SECONDS = 1.0
 _AFTER_FAILURE_SECONDS = 5
 
 
@@ -28,12 +25,12 @@ class Sweeper:
         self._started = time.monotonic()
 
     async def run(self) -> None:
-        often = min(SWEEP_SECONDS, self._silence / 4)
+        often = min(limits.SWEEP_SECONDS, self._silence / 4)
         await asyncio.gather(
             _every(often, self._abandon_sessions),
             _every(often, self._abandon_strays),
             _every(min(self._silence / 4, 600), lambda: asyncio.to_thread(self._vouch, list(self._appends.sessions))),
-            _every(SWEEP_SECONDS, lambda: asyncio.to_thread(self._store.delete_retired, limits.RETIRED_SECONDS)),
+            _every(limits.SWEEP_SECONDS, lambda: asyncio.to_thread(self._store.delete_retired, limits.RETIRED_SECONDS)),
         )
 
     async def _abandon_sessions(self) -> None:
@@ -64,7 +61,7 @@ class Sweeper:
         if writers:
             with self._store.database.writing() as connection:
                 live.note_heard(connection, writers)
-                live.forget_writers(connection, time.time() - WRITER_SECONDS)
+                live.forget_writers(connection, time.time() - limits.WRITER_SECONDS)
 
 
 async def _every(seconds: float, work: Callable[[], Awaitable[object]]) -> None:

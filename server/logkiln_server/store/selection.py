@@ -20,8 +20,6 @@ _logs, _labels, _extents = schema.logs.c, schema.labels.c, schema.extents.c
 _LOG_FIELDS = "name", "labels", "time", "size", "records", "profile", "rules_version", "encoding", "state"
 _LAST_CHARACTERS = "\U0010ffff" * (NAME_BYTES // 4)
 
-# The most logs that are sorted anew for each page. For more, a walk in name order is no slower.
-SORTED_LOGS = 120_000
 
 Query = Select[Any]
 
@@ -108,7 +106,7 @@ def _period_is_narrowest(database: Database, filters: pb.Filters, labels: list[t
     """Whether to sort the period's logs. Where names follow times, a walk by name passes all the older ones first."""
     if filters.names or not (in_period := _period(_logs.time, filters)):
         return False
-    most = SORTED_LOGS // 2 if labels else SORTED_LOGS
+    most = limits.SORTED_LOGS // 2 if labels else limits.SORTED_LOGS
     if (count := _how_many(database, select(_logs.time).where(*in_period), most)) == most:
         return False
     rivals = [_labelled(label) for label in labels[:1]]
