@@ -157,7 +157,7 @@ class Work:
             try:
                 assert client.stdin
                 client.stdin.write(version.sent[:4000])
-                while not self.over.wait(0.1) and not any(log.size for log in self._server.ls(names=[name])):
+                while not self.over.wait(0.1) and not any(log.size for log in self._server.ls(name=name)):
                     pass
             finally:
                 client.kill()
