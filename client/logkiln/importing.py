@@ -2,9 +2,11 @@
 
 import hashlib
 import logging
+import os
 import time
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 
 from logkiln.comparing import batches, compare
 from logkiln.inputs import Inputs, Source
@@ -30,10 +32,16 @@ _logger = logging.getLogger("logkiln")
 
 class Import:
     def __init__(
-        self, remote: Remote, inputs: Inputs, masking: Redaction, profile: Profile | None, replace: bool
+        self,
+        remote: Remote,
+        inputs: Inputs,
+        masking: Redaction,
+        profile: Profile | None,
+        replace: bool,
+        by_path: bool = False,
     ) -> None:
         self._remote, self._inputs, self._masking = remote, inputs, masking
-        self._profile, self._replace = profile, replace
+        self._profile, self._replace, self._by_path = profile, replace, by_path
         self._open: dict[str, Source] = {}  # by name, the inputs that were taken up and have no outcome yet
         self._has_answered = self._has_read_a_stream = False
         self._away_since: float | None = None
@@ -67,8 +75,11 @@ class Import:
         for batch in batches(sources):
             self._open.update((source.name, source) for source in batch)
             files = [source for source in batch if source.is_regular]
-            for source, upload in ahead(self._read_ahead, self._wanted(files), _weight):
-                yield upload._replace(chunks=self._inputs.tracked(source, upload.chunks))
+            if self._by_path:
+                yield from map(self._named, self._wanted(files))
+            else:
+                for source, upload in ahead(self._read_ahead, self._wanted(files), _weight):
+                    yield upload._replace(chunks=self._inputs.tracked(source, upload.chunks))
             for source in self._permitted(source for source in batch if not source.is_regular):
                 self._has_read_a_stream = True  # which cannot be read again
                 yield self._upload(source, self._masking.apply(self._inputs.tracked(source, source.chunks())))
@@ -110,6 +121,11 @@ class Import:
             return source, self._upload(source, _failing(error))
         content = b"".join(head)  # given as an iterator, which lets go of it long before the receipt comes
         return source, self._upload(source, iter([content]))._replace(sha256=hashlib.sha256(content).digest())
+
+    def _named(self, source: Source) -> Upload:
+        source.bytes_read = source.file_size
+        file = pb.PushStep.File(path=os.fsencode(Path(source.place).absolute()), size=source.file_size)
+        return self._upload(source, iter(()))._replace(file=file)
 
     def _upload(self, source: Source, chunks: Iterator[bytes]) -> Upload:
         least_size = 0 if _is_compressed(source) else source.file_size

@@ -15,6 +15,7 @@ from logkiln.tokens import Tokens
 from logkiln.upkeep import Upkeep
 from logkiln.values import OnError, OnProgress, Summary, stop
 from logkiln.verifying import Check, by_identity
+from logkiln_core.errors import InvalidError
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
@@ -60,6 +61,7 @@ class Server(Reader, LiveLogs, Upkeep, Tokens):
         redact: Profile | str | None = None,
         secrets: Iterable[str | bytes] = (),
         replace: bool = False,
+        by_path: bool = False,
         wait: float | None = None,
         exclude: Iterable[StrPath] = (),
         on_error: OnError = stop,
@@ -68,14 +70,17 @@ class Server(Reader, LiveLogs, Upkeep, Tokens):
         """Store files, folders or a binary stream. `secrets` are masked here, so that they never travel.
 
         What is stored already is not sent again. If the server is away, it is tried for `wait` seconds.
+        With `by_path`, only the files' paths are sent, and the server's workers read them.
         """
         from logkiln.importing import Import
 
+        if by_path and secrets:
+            raise InvalidError("known secrets are masked as files are sent, so they cannot be given with --by-path")
         masking = Redaction(Profile.NONE, secrets)
         inputs = Inputs(masking, telling(on_error), on_progress)
         with Labelling(labels, time, manifest, label_pattern) as labelling:
             sources = inputs.find(paths, name, labelling, exclude)
-            return Import(self._remote, inputs, masking, Profile(redact) if redact else None, replace).run(
+            return Import(self._remote, inputs, masking, Profile(redact) if redact else None, replace, by_path).run(
                 sources, wait
             )
 

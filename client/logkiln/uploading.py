@@ -27,6 +27,7 @@ class Upload(NamedTuple):
     replace: bool = False
     least_size: int = 0  # if it is known, a log that is too long is refused before it is sent
     sha256: bytes | None = None  # if it is known
+    file: pb.PushStep.File | None = None  # for the server to read, in place of the chunks
 
 
 def push(
@@ -155,6 +156,9 @@ def _steps(upload: Upload, max_bytes: int) -> Iterator[pb.PushStep]:
     check_labels(upload.labels)
     begin = pb.PushStep.Begin(name=upload.name, labels=upload.labels, time=upload.time, replace=upload.replace)
     yield pb.PushStep(begin=begin)
+    if upload.file:
+        yield pb.PushStep(file=upload.file)
+        return
     size, digest = 0, hashlib.sha256()
     try:
         for chunk in upload.chunks:

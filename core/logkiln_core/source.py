@@ -1,7 +1,7 @@
 """What a query runs over: logs held as extents of segments. An archive file and the server's store provide it."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -9,6 +9,8 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 if TYPE_CHECKING:
     from logkiln_core.redaction import Redactor
     from logkiln_core.segment import Segment
+
+R = TypeVar("R")
 
 
 class Extent(NamedTuple):
@@ -36,3 +38,11 @@ class Source(Protocol):
 
     def redactor(self, profile: Profile) -> "Redactor":
         """For redacting these logs further, with their own key and rules."""
+
+
+@runtime_checkable
+class Spreading(Protocol):
+    """A Source that can have its segments worked on elsewhere."""
+
+    def spread(self, work: Callable[["Segment", list[Extent]], R], groups: Sequence[list[Extent]]) -> Iterator[R]:
+        """The result for each group, in order. A group is extents of one segment."""

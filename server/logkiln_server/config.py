@@ -32,6 +32,8 @@ class Config:
     tls_key: Path | None = option(None, "FILE", "The certificate's private key, as PEM.")
     allow_insecure: bool = option(False, None, "Listen beyond loopback without encryption.")
     metrics: str | None = option(None, ADDRESS, "Serve Prometheus metrics there.")
+    scheduler: str | None = option(None, "ADDRESS", "A Dask scheduler, whose workers import, compact and search.")
+    backlog: Path | None = option(None, "DIR", "A folder whose files `logkiln push --by-path` may name.")
     log_format: LogFormat = option(LogFormat.AUTO, None, "Of the server's own log; auto is JSON except on a terminal.")
     max_streams: int = option(limits.STREAMS, "N", "Calls open at once, each of writing, reading and administering.")
     query_seconds: float = option(limits.QUERY_SECONDS, "SECONDS", "How long a search or an analysis may work.")
@@ -45,9 +47,19 @@ class Config:
         for name in ("max_streams", "query_seconds", "stop_seconds"):
             if not 0 < getattr(self, name) < math.inf:
                 raise ValueError(f"{name} must be a number above 0")
+        if self.scheduler is not None:
+            self._check_scheduler(self.scheduler)
+        if self.backlog and self.data.resolve().is_relative_to(self.backlog.resolve()):
+            raise ValueError("backlog: it must not hold the data folder, which has the store's keys")
         for name, setting in self.__dataclass_fields__.items():
             if setting.metadata.get("metavar") == ADDRESS and (address := getattr(self, name)) is not None:
                 self._check_address(name, address, encrypted=name == "listen" and bool(self.tls_cert))
+
+    def _check_scheduler(self, scheduler: str) -> None:
+        scheme, _, address = scheduler.rpartition("://")
+        if scheme not in ("", "tcp", "tls"):
+            raise ValueError("scheduler: write it as tls://HOST:PORT or tcp://HOST:PORT")
+        self._check_address("scheduler", address, encrypted=scheme == "tls")
 
     def _check_address(self, name: str, address: str, encrypted: bool) -> None:
         try:
@@ -55,7 +67,7 @@ class Config:
         except InvalidError as error:
             raise ValueError(f"{name}: {error}") from None
         if exposed and not encrypted and not self.allow_insecure:
-            remedy = "--tls-cert and --tls-key, or " if name == "listen" else ""
+            remedy = {"listen": "--tls-cert and --tls-key, or ", "scheduler": "a tls:// address, or "}.get(name, "")
             raise ValueError(
                 f"{name}: {address} is beyond loopback, and what passes there would not be encrypted;"
                 f" give {remedy}--allow-insecure if that network is trusted"

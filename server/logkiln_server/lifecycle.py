@@ -12,12 +12,13 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from logkiln_core import locations
-from logkiln_core.errors import UnavailableError
+from logkiln_core.errors import InvalidError, UnavailableError
 from logkiln_core.redaction import Settings, load_settings
 from logkiln_core.warm_up import warm_up
 from logkiln_proto.v1.services import METHODS, SERVICES
 from logkiln_server import limits, metrics, tls, tokens
 from logkiln_server.access import Gate
+from logkiln_server.bulk import service as bulk
 from logkiln_server.calls import Behaviour
 from logkiln_server.config import Config
 from logkiln_server.intake import service as intake
@@ -46,6 +47,8 @@ async def serve(config: Config) -> None:
     """Run until SIGTERM or SIGINT."""
     rules = load_settings(config.rules) if config.rules else Settings()
     pair = tls.load_pair(config.tls_cert, config.tls_key) if config.tls_cert and config.tls_key else None
+    if config.backlog and not config.backlog.is_dir():
+        raise InvalidError(f"backlog: {config.backlog} is not a folder")
     async with AsyncExitStack() as running:
         store = running.enter_context(open_embedded(config.data, rules))
         server = grpc.aio.server(options=list(_SERVER_OPTIONS.items()))
@@ -55,17 +58,21 @@ async def serve(config: Config) -> None:
             address = running.enter_context(metrics.serving(config.metrics, store.database))
             notes.append(f"metrics on http://{address}/metrics")
         await asyncio.to_thread(warm_up)
-        batcher = await running.enter_async_context(Batcher(store, config.data / SPOOL))
+        cluster = await bulk.start(running, store, config.scheduler)
+        backlog = config.backlog and config.backlog.absolute()
+        batcher = await running.enter_async_context(Batcher(store, config.data / SPOOL, backlog, cluster.packer))
         gate, traffic = await running.enter_async_context(Gate(store.secrets)), Traffic(config.max_streams)
         behaviours: dict[str, Behaviour] = {
             **{name: partial(answer, name, store, seconds=config.query_seconds) for name in METHODS},
+            "Grep": lambda request, send: answer("Grep", cluster.searched(), request, send, config.query_seconds),
             "Verify": lambda request, send: answer("Verify", store.afresh(), request, send),
             "Stats": partial(stats, store, seconds=config.query_seconds),
             **tokens.behaviours(store.secrets, gate),
             **intake.behaviours(store, batcher, config.redact),
             **await live.start(running, store, batcher, config.redact, config.live),
-            **await upkeep.start(running, store, config.upkeep),
+            **await upkeep.start(running, store, config.upkeep, cluster.rewrites),
         }
+        running.callback(cluster.close)  # before upkeep stops, which waits for its tasks
 
         server.add_generic_rpc_handlers(Service(behaviours, gate, traffic).handlers())
         status = await _add_health_and_reflection(server)

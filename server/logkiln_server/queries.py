@@ -26,7 +26,7 @@ _threads = ThreadPoolExecutor(limits.QUERY_THREADS, "query")
 async def answer(method: str, store: Source, request: Any, send: Send, seconds: float | None = None) -> None:
     """`seconds` limits the time spent waiting for the query. Waiting for the caller to read does not count."""
     left = None if method in _TRANSFERS else seconds
-    source = _Cancellable(store)
+    source = store if isinstance(store, Cancellable) else Cancellable(store)
 
     def run() -> Generator[Any, None, None]:
         yield from query.run(method, source, request)
@@ -52,7 +52,7 @@ async def answer(method: str, store: Source, request: Any, send: Send, seconds: 
             step = _threads.submit(next, responses, None)  # made while this one is sent
             await send(response)
     finally:
-        source.cancelled = True
+        source.cancel()
         if responses.gi_frame:  # type: ignore[attr-defined]
             step.add_done_callback(lambda _: _threads.submit(responses.close))
 
@@ -67,12 +67,15 @@ async def stats(store: Store, request: pb.StatsRequest, send: Send, seconds: flo
     await answer("Stats", store, request, complete, seconds)
 
 
-class _Cancellable:
+class Cancellable:
     """Ends a query at its next segment, since it may search for long without a response to stop at."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self.cancelled = False
+
+    def cancel(self) -> None:
+        self.cancelled = True
 
     def logs(self, filters: pb.Filters, after: str = "") -> Iterator[pb.Log]:
         return self._source.logs(filters, after)

@@ -88,6 +88,7 @@ def push(
     server: Address = None,
     redact: RedactMore = None,
     replace: Annotated[bool, flag("--replace", help="Allow other content under a name that is taken.")] = False,
+    by_path: Annotated[bool, flag("--by-path", help="Let the server's workers read the files themselves.")] = False,
     wait: Annotated[
         int | None,
         typer.Option("--wait", metavar="SECONDS", parser=parse_number, help="How long to try a server that is away."),
@@ -114,6 +115,7 @@ def push(
             with progress_bar("Pushing") as advance:
                 done = store.push(
                     logs.paths,
+                    by_path=by_path,
                     wait=wait,
                     exclude=known.files(),
                     on_error=failures,

@@ -9,18 +9,30 @@ import numpy as np
 from logkiln_core import limits
 from logkiln_core.arrays import ranges
 from logkiln_core.errors import InvalidError
-from logkiln_core.jit import Flags, Longs
+from logkiln_core.jit import Bytes, Flags, Longs
+from logkiln_core.query.excerpts import Excerpt
 from logkiln_core.query.matching import matching
 from logkiln_core.query.patterns import Patterns
-from logkiln_core.query.scan import batches, bounds_of, by_segment, messages, selected
+from logkiln_core.query.scan import batches, bounds_of, messages, selected, spread
 from logkiln_core.segment import Segment
-from logkiln_core.source import Extent, Source
+from logkiln_core.source import Extent, Source, Spreading
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 # A segment is searched once for all its extents among so many, wherever their names put them.
 _WINDOW_EXTENTS = 100_000
 _BATCH_RECORDS = 65_536
+_KEPT_EXCERPTS = 64
 _NONE: Longs = np.empty(0, np.int64)
+
+
+class Searched(NamedTuple):
+    """What the search of one segment gives."""
+
+    records: dict[Extent, Longs]
+    excerpt: Excerpt | None = None
+
+
+Select = Callable[[Segment, list[Extent]], Searched]
 
 
 class Found(NamedTuple):
@@ -39,18 +51,19 @@ class Shown(NamedTuple):
 
 
 def grep(source: Source, request: pb.GrepRequest) -> Iterator[pb.GrepResponse]:
-    found = _by_log(source, request.filters, _selector(source, request))
+    excerpts: dict[int, Excerpt] = {}  # of the segments last searched
+    found = _by_log(source, request.filters, _selector(source, request), excerpts)
     if request.limit or request.max_per_log:
         found = _limited(found, request)
     if request.count_only:
         hits: Iterable[pb.Hits] = (pb.Hits(name=log.extents[0].name, count=len(log.records)) for log in found)
     else:
         shown = (part for log in found if len(log.records) for part in _shown(log, request.before, request.after))
-        hits = (part for batch in _together(shown) for part in _hits(source.segment(batch[0].extent.segment), batch))
+        hits = (part for batch in _together(shown) for part in _hits(batch, *_lines(source, excerpts, batch)))
     return (pb.GrepResponse(hits=batch) for batch in messages(hits))
 
 
-def _selector(source: Source, request: pb.GrepRequest) -> Callable[[Segment, list[Extent]], dict[Extent, Longs]]:
+def _selector(source: Source, request: pb.GrepRequest) -> Select:
     if not request.patterns and not request.template:
         raise InvalidError("a search needs a pattern or a template id")
     patterns = Patterns(request) if request.patterns else None
@@ -60,34 +73,41 @@ def _selector(source: Source, request: pb.GrepRequest) -> Callable[[Segment, lis
 
         of_template = select_template(source, list(source.extents(request.filters)), request.template)
 
-    def select(segment: Segment, extents: list[Extent]) -> dict[Extent, Longs]:
+    wants_excerpts = isinstance(source, Spreading) and not request.count_only
+    invert, before, after = request.invert, request.before, request.after
+
+    def select(segment: Segment, extents: list[Extent]) -> Searched:
         records = matching(segment, extents, patterns) if patterns else np.flatnonzero(selected(segment, extents))
         if of_template and len(records):
             records = records[of_template(segment)[records]]
-        if request.invert:
+        if invert:
             others = selected(segment, extents)
             others[records] = False
             records = np.flatnonzero(others)
         if not len(records):
-            return dict.fromkeys(extents, _NONE)
+            return Searched(dict.fromkeys(extents, _NONE))
         starts, stops = bounds_of(segment, extents)
         cuts = zip(extents, starts.tolist(), *np.searchsorted(records, [starts, stops]).tolist(), strict=True)
-        return {
+        found = {
             extent: records[first:last] + np.int64(extent.first_record - start) if first < last else _NONE
             for extent, start, first, last in cuts
         }
+        return Searched(found, Excerpt.around(segment, extents, records, before, after) if wants_excerpts else None)
 
     return select
 
 
-def _by_log(
-    source: Source, filters: pb.Filters, select: Callable[[Segment, list[Extent]], dict[Extent, Longs]]
-) -> Iterator[Found]:
+def _by_log(source: Source, filters: pb.Filters, select: Select, excerpts: dict[int, Excerpt]) -> Iterator[Found]:
     def in_order(window: list[Extent]) -> Iterator[tuple[Extent, Longs]]:
-        results, ready = by_segment(source, window, select), {}
+        results, ready = spread(source, window, select), {}
         for extent in window:
             if extent not in ready:
-                ready.update(next(results))
+                records, excerpt = next(results)
+                ready.update(records)
+                if excerpt:
+                    excerpts[extent.segment] = excerpt
+                    if len(excerpts) > _KEPT_EXCERPTS:
+                        del excerpts[next(iter(excerpts))]
             yield extent, ready.pop(extent)
 
     selections = chain.from_iterable(map(in_order, batches(source.extents(filters), _WINDOW_EXTENTS)))
@@ -135,9 +155,16 @@ def _together(parts: Iterable[Shown]) -> Iterator[list[Shown]]:
             yield batch
 
 
-def _hits(segment: Segment, parts: list[Shown]) -> Iterator[pb.Hits]:
-    wanted = [records + (segment.records(extent.entry).start - extent.first_record) for extent, records, _ in parts]
-    text, starts = segment.render(np.concatenate(wanted), as_lines=True)
+def _lines(source: Source, excerpts: dict[int, Excerpt], parts: list[Shown]) -> tuple[Bytes, Longs]:
+    number = parts[0].extent.segment
+    wanted = [(extent.entry, records - extent.first_record) for extent, records, _ in parts]
+    if number in excerpts and (lines := excerpts[number].lines(wanted)):
+        return lines
+    segment = source.segment(number)
+    return segment.render(np.concatenate([within + segment.records(entry).start for entry, within in wanted]), True)
+
+
+def _hits(parts: list[Shown], text: Bytes, starts: Longs) -> Iterator[pb.Hits]:
     first = 0
     for extent, records, context in parts:
         bounds = starts[first : first + len(records) + 1]

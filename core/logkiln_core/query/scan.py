@@ -14,7 +14,7 @@ from logkiln_core import limits
 from logkiln_core.arrays import ranges
 from logkiln_core.jit import Flags, Ints
 from logkiln_core.segment import Segment
-from logkiln_core.source import Extent, Source
+from logkiln_core.source import Extent, Source, Spreading
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,10 +25,19 @@ _PART_OVERHEAD = 16
 
 def by_segment(source: Source, extents: Iterable[Extent], work: Callable[[Segment, list[Extent]], R]) -> Iterator[R]:
     """Do `work` once for each segment, in the order of their first extents."""
+    return ahead(lambda group: work(source.segment(group[0].segment), group), _groups(extents))
+
+
+def spread(source: Source, extents: Iterable[Extent], work: Callable[[Segment, list[Extent]], R]) -> Iterator[R]:
+    """Like `by_segment`, for work that can be done in another process: it and its result are picklable."""
+    return source.spread(work, _groups(extents)) if isinstance(source, Spreading) else by_segment(source, extents, work)
+
+
+def _groups(extents: Iterable[Extent]) -> list[list[Extent]]:
     groups = defaultdict(list)
     for extent in extents:
         groups[extent.segment].append(extent)
-    return ahead(lambda group: work(source.segment(group[0].segment), group), groups.values())
+    return list(groups.values())
 
 
 def runs(extents: Iterable[Extent]) -> Iterator[list[Extent]]:

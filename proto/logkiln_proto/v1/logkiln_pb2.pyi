@@ -374,11 +374,39 @@ class PushStep(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class File(_message.Message):
+        """Follows `begin` in place of chunks and `end`: the server's workers read the log from this file, and decompress it
+        if it is named .gz, .bz2, .xz or .zst. Without an admin token, or on a server without a --backlog folder, the call
+        ends with PERMISSION_DENIED.
+        """
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        PATH_FIELD_NUMBER: _builtins.int
+        SIZE_FIELD_NUMBER: _builtins.int
+        path: _builtins.bytes
+        """Absolute, and within that folder."""
+        size: _builtins.int
+        """The file's own length. A mismatch refuses the log."""
+        def __init__(
+            self,
+            *,
+            path: _builtins.bytes = ...,
+            size: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["path", b"path", "size", b"size"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     START_FIELD_NUMBER: _builtins.int
     BEGIN_FIELD_NUMBER: _builtins.int
     CHUNK_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
     ABANDON_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
     chunk: _builtins.bytes
     """Any length under the message limit; 1 MiB works well."""
     @_builtins.property
@@ -389,6 +417,8 @@ class PushStep(_message.Message):
     def end(self) -> Global___PushStep.End: ...
     @_builtins.property
     def abandon(self) -> Global___PushStep.Abandon: ...
+    @_builtins.property
+    def file(self) -> Global___PushStep.File: ...
     def __init__(
         self,
         *,
@@ -397,12 +427,13 @@ class PushStep(_message.Message):
         chunk: _builtins.bytes = ...,
         end: Global___PushStep.End | None = ...,
         abandon: Global___PushStep.Abandon | None = ...,
+        file: Global___PushStep.File | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["abandon", b"abandon", "begin", b"begin", "chunk", b"chunk", "end", b"end", "start", b"start", "step", b"step"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["abandon", b"abandon", "begin", b"begin", "chunk", b"chunk", "end", b"end", "file", b"file", "start", b"start", "step", b"step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandon", b"abandon", "begin", b"begin", "chunk", b"chunk", "end", b"end", "start", b"start", "step", b"step"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandon", b"abandon", "begin", b"begin", "chunk", b"chunk", "end", b"end", "file", b"file", "start", b"start", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_step: _TypeAlias = _typing.Literal["start", "begin", "chunk", "end", "abandon"]  # noqa: Y015
+    _WhichOneofReturnType_step: _TypeAlias = _typing.Literal["start", "begin", "chunk", "end", "abandon", "file"]  # noqa: Y015
     _WhichOneofArgType_step: _TypeAlias = _typing.Literal["step", b"step"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_step) -> _WhichOneofReturnType_step | None: ...
 

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from prometheus_client import Counter
 from sqlalchemy import select
@@ -11,6 +12,7 @@ from sqlalchemy import select
 from logkiln_core import limits
 from logkiln_core.errors import KilnError
 from logkiln_core.profiles import Level
+from logkiln_core.query.scan import batches
 from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.limits import RETIRED_SECONDS
@@ -19,6 +21,9 @@ from logkiln_server.store.store import Store
 from logkiln_server.upkeep import texts
 from logkiln_server.upkeep.stored import LogRow, Stored, look_up, rows_in, swap
 from logkiln_server.upkeep.worker import Worker
+
+if TYPE_CHECKING:
+    from logkiln_server.bulk.rewriting import Rewrites
 
 # How long a command waits for queries that hold segments before it reports, and leaves those to the background.
 WAIT_SECONDS = 2
@@ -31,7 +36,8 @@ Steps = Generator[None, None, None]
 
 
 class Rewriter:
-    def __init__(self, store: Store, group_by: str | None) -> None:
+    def __init__(self, store: Store, group_by: str | None, cluster: "Rewrites | None" = None) -> None:
+        self._cluster = cluster
         self.store = store
         self.worker = Worker()
         self.rewritten = 0  # logs, ever
@@ -62,17 +68,19 @@ class Rewriter:
     def rewrite(
         self, rows: Iterable[LogRow], level: Level, run: int | None, redactors: dict[int, Redactor] | None = None
     ) -> Steps:
-        for read in self.portions(sorted(rows, key=self._order)):
-            jobs = [log.job(redactors.get(log.row.id) if redactors else None) for log in read]
-            written, changes = self.worker(texts.rewrite, self.store.blobs, jobs, level)
-            try:
-                with self.store.database.writing() as connection:
-                    swap(connection, read, written, changes, level, run)
-                self.store.write_ledgers()
-            finally:
-                self.store.settle([segment.blob for segment in written])
-            self.store.delete_retired(RETIRED_SECONDS)
-            self._count(read, changes, level)
+        cluster = self._cluster if redactors is None else None  # a purge's values stay on this machine
+        for some in batches(self.portions(sorted(rows, key=self._order)), cluster.at_once if cluster else 1):
+            work = [[log.job(redactors.get(log.row.id) if redactors else None) for log in read] for read in some]
+            for read, jobs, done in zip(some, work, cluster.rewrite(work, level) if cluster else [None], strict=True):
+                written, changes = done or self.worker(texts.rewrite, self.store.blobs, jobs, level)
+                try:
+                    with self.store.database.writing() as connection:
+                        swap(connection, read, written, changes, level, run)
+                    self.store.write_ledgers()
+                finally:
+                    self.store.settle([segment.blob for segment in written])
+                self.store.delete_retired(RETIRED_SECONDS)
+                self._count(read, changes, level)
             yield
 
     def portions(self, rows: Iterable[LogRow]) -> Iterator[list[Stored]]:

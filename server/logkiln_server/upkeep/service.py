@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Generator, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from logkiln_core.spans import span_seconds
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
@@ -23,6 +23,9 @@ from logkiln_server.upkeep.rewriter import Rewriter
 from logkiln_server.upkeep.settings import UpkeepSettings
 from logkiln_server.upkeep.stored import LogRow, chosen
 
+if TYPE_CHECKING:
+    from logkiln_server.bulk.rewriting import Rewrites
+
 log = logging.getLogger(__name__)
 
 # Pauses of the background's chores.
@@ -37,9 +40,11 @@ _REST_SECONDS = 60
 _DONE = object()
 
 
-async def start(running: AsyncExitStack, store: Store, settings: UpkeepSettings) -> dict[str, Behaviour]:
+async def start(
+    running: AsyncExitStack, store: Store, settings: UpkeepSettings, cluster: "Rewrites | None" = None
+) -> dict[str, Behaviour]:
     """Start the background work, which `running` stops, and return the behaviour of each method."""
-    service = _Service(store, settings)
+    service = _Service(store, settings, cluster)
     running.push_async_callback(service.stop)
     for seconds, chore in service.chores():
         running.callback(asyncio.create_task(_repeat(seconds, chore)).cancel)
@@ -49,9 +54,9 @@ async def start(running: AsyncExitStack, store: Store, settings: UpkeepSettings)
 class _Service:
     """One thread does all rewriting, a step at a time. A command's turn comes at the background's next step."""
 
-    def __init__(self, store: Store, settings: UpkeepSettings) -> None:
+    def __init__(self, store: Store, settings: UpkeepSettings, cluster: "Rewrites | None") -> None:
         self._store, self._settings = store, settings
-        self._rewriter = Rewriter(store, settings.group_by)
+        self._rewriter = Rewriter(store, settings.group_by, cluster)
         self._thread = ThreadPoolExecutor(1, "upkeep")
         self._turn = asyncio.Lock()
         self._commands = 0
