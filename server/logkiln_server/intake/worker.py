@@ -70,10 +70,13 @@ class Worker:
 
     async def pack(self, jobs: list[Job]) -> Packed:
         for _ in range(2):  # the process may have died while idle, through no fault of this batch
+            pool = self._pool
             with suppress(BrokenProcessPool):
-                return await asyncio.wrap_future(self._pool.submit(_pack, self._blobs, jobs))
-            log.warning("a worker process ended unexpectedly; starting another")
-            await self.start()
+                return await asyncio.wrap_future(pool.submit(_pack, self._blobs, jobs))
+            if pool is self._pool:  # a batch and a seal can meet the same death
+                log.warning("a worker process ended unexpectedly; starting another")
+                with suppress(BrokenProcessPool):
+                    await self.start()
         raise UnavailableError("the server's worker process failed; it may be short of memory")
 
 
