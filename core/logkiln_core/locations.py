@@ -45,6 +45,7 @@ def recording_address(data: Path, address: str) -> Iterator[None]:
     """Record a server's address. The file stays locked, which tells it from one that a killed server left."""
     import fcntl  # not on Windows, where only the client runs
 
+    (data / ADDRESS_FILE).unlink(missing_ok=True)  # on a full disk, a killed server's makes room for this one
     draft = data / f"{ADDRESS_FILE}.new"
     with draft.open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)

@@ -6,6 +6,9 @@ from logkiln_core.limits import KIB, MIB, SEGMENT_BYTES
 
 # Above any build's log, and small enough that a runaway one cannot fill the spool's disk.
 LOG_BYTES = 4096 * MIB
+# New logs are refused once less is free: room to delete logs, and to rewrite a segment. On a small disk, this share.
+SPARE_DISK_BYTES = 2 * SEGMENT_BYTES
+SPARE_DISK_SHARE = 0.05
 # Chunks on their way to the spool, each of which is copied a few times. Enough to keep a disk busy.
 SPOOLING_CHUNKS = 4
 # Uploads that share a segment and a commit. Under a segment's size, since redaction can lengthen a log.

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 from logkiln_core.profiles import Profile
 from logkiln_server import limits
 from logkiln_server.failures import explain
+from logkiln_server.intake.room import check_room
 from logkiln_server.intake.worker import Content, Job, Packed, Worker
 from logkiln_server.store.arrival import Arrival, Outcome
 from logkiln_server.store.store import Store
@@ -122,6 +123,7 @@ class Batcher:
         hashed = [arrival for arrival, _ in batch if arrival.digest]  # a backlog file has not been read yet
         outcomes |= await asyncio.to_thread(self._store.catalog.turned_down, hashed)
         if wanted := [(arrival, content) for arrival, content in batch if arrival.log.name not in outcomes]:
+            check_room(self.spool_folder)
             wanted.sort(key=lambda upload: upload[0].log.name)  # related logs compress better side by side
             jobs = [Job(arrival.log, content) for arrival, content in wanted]
             written, refused, redactions, read = await pack(jobs)

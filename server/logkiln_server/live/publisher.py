@@ -12,6 +12,7 @@ from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.failures import explain
+from logkiln_server.intake.room import check_room
 from logkiln_server.live import pieces
 from logkiln_server.live.forward import Forward
 from logkiln_server.live.pieces import Piece
@@ -144,6 +145,7 @@ class Publisher:
     def _commit(self, additions: list[_Addition]) -> None:
         if not additions:
             return
+        check_room(self._store.folder)
         written = pieces.write(self._store, (addition.piece for addition in additions))
         made = []
         with pieces.entering(self._store, [written]) as (connection, parts):

@@ -71,7 +71,8 @@ def _open(data: Path, settings: Settings, held: ExitStack) -> Store:
         draft.unlink()
     _write_ledgers(store)
     held.callback(_write_ledgers, store)
-    store.delete_retired()
+    with suppress(UnavailableError):  # nor must this; the background does it later
+        store.delete_retired()
     store.settle(blobs.pending())
     if unknown := len(blobs.keys() - store.catalog.blobs()):
         log.warning("the catalog does not know %d of the files in %s; is it an old copy?", unknown, blobs.folder)
