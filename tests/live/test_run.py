@@ -138,6 +138,13 @@ def test_push_streams_standard_input_and_knows_a_repeat(command, store, name, un
     assert finish(command("push", "-", "--name", name), b"other\n")[0] == 4
 
 
+def test_a_refused_push_ends_though_its_input_is_quiet(command, name):
+    assert (
+        command("push", "-", "--name", name, env={"LOGKILN_TOKEN": "wrong"}).wait(20)
+        == logkiln.UnauthenticatedError.exit_code
+    )
+
+
 def test_push_is_exact_without_redaction(command, raw_server, name):
     data = random.Random(3).randbytes(3_000_000) + f"\n{TOKEN}".encode()
     assert finish(command("push", "-", "--name", name, "--redact", "none", to=raw_server), data)[0] == 0

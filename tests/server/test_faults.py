@@ -83,7 +83,13 @@ def test_a_killed_client_leaves_nothing(raw_server):
 def test_an_interrupted_push_of_a_pipe_does_not_pass_for_complete(raw_server, monkeypatch):
     monkeypatch.setenv("LOGKILN_DATA", str(raw_server.data))
     command = [sys.executable, "-m", "logkiln", "push", "-", "--name", "interrupted"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as client:
+    # Tests that a shell starts in the background ignore SIGINT, and so would the client.
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        client = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    finally:
+        signal.signal(signal.SIGINT, former)
+    with client:
         client.stdin.write(SPILLS)
         wait_until(lambda: names(raw_server, glob="interrupted"))
         client.send_signal(signal.SIGINT)

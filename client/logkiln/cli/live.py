@@ -1,6 +1,7 @@
 """Logs that are still being written: run, push - and spool."""
 
 import os
+import select
 import sys
 import time as clock
 from collections.abc import Callable, Iterable, Mapping
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 # How long `run` waits after its command has ended: for a silent server, and for any.
 _SILENT_SECONDS, _END_SECONDS = 2, 3.5
+_INPUT_SECONDS = 0.1
 _ENVIRONMENT = dict(os.environ)  # as it was given, before this program sets variables for its own libraries
 
 Replace = Annotated[bool, flag("--replace", help="Allow other content under a name that is taken.")]
@@ -81,13 +83,23 @@ def push_stdin(
     name = "stdin" if name is None else name
     backlog = send_spooled(store)
     with store.writer(name, labels=labels, time=time, redact=redact, secrets=secrets, replace=replace) as writer:
-        for chunk in read_chunks(sys.stdin.buffer):
-            writer.write(chunk)
-            if writer.refusal:
-                break
+        chunks = read_chunks(sys.stdin.buffer)
+        while not writer.refusal:
+            if _has_input():
+                if (chunk := next(chunks, None)) is None:
+                    break
+                writer.write(chunk)
         done = writer.close(keep_refused=False)
     backlog.join()
     return done
+
+
+def _has_input() -> bool:
+    """Waits only briefly: a blocked read would miss a refusal, and a signal that came just before it."""
+    try:
+        return bool(select.select([sys.stdin.buffer], [], [], _INPUT_SECONDS)[0])
+    except OSError:  # not a file that can be waited for, as on Windows
+        return True
 
 
 def send_spooled(store: Server) -> Thread:
