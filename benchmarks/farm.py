@@ -1,20 +1,19 @@
-"""A server under a build farm's load: many builders, clients that stall, and a million logs in the catalog."""
+"""A server under a build farm's load: builders, followers, clients that stall, and a million logs in the catalog."""
 
+import multiprocessing
 import random
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
-from itertools import count
+from itertools import count, cycle, islice
 from statistics import median, quantiles
-from threading import Event
-
-import psutil
+from threading import Barrier, Event
 
 import logkiln
 from benchmarks.corpus import Corpus, LogSet
-from benchmarks.measure import _peak_memory, timed
+from benchmarks.measure import peak_memory, timed
 from benchmarks.report import at_least, at_most, megabytes, table, targets
 from logkiln.remote import Remote
 from logkiln.uploading import Upload, push
@@ -22,6 +21,7 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 from scripts.local_server import local_server
 
 BUILDERS, LOG_BYTES, BUILD_SECONDS = 64, 50_000, 20
+FOLLOWERS, LINE_SECONDS, LISTINGS = 200, 0.2, 100
 STALLED_CLIENTS, STALLED_BYTES = 500, 3_000_000
 CATALOG_LOGS, PACKAGES, FIRST_TIME = 1_000_000, 20_000, 1_700_000_000
 PAGE_LOGS, REPEATS = 100, 9
@@ -32,18 +32,17 @@ def section(corpus: Corpus) -> None:
         peaks: dict[str, int] = {}
 
         def watched(stage: str, work: Callable[[], object]) -> float:
-            ended = Event()
-            with ThreadPoolExecutor(1) as watcher:
-                peak = watcher.submit(_peak_memory, [psutil.Process(server)], ended)
-                try:
-                    return timed(work)
-                finally:
-                    ended.set()
-                    peaks[stage] = peak.result()
+            with peak_memory(server) as peak:
+                seconds = timed(work)
+            peaks[stage] = peak.result()
+            return seconds
 
         waits: list[float] = []
+        lags: list[float] = []
         queries: dict[str, list[float]] = {}
         building = watched(f"{BUILDERS} builders", partial(build, _texts(corpus.main), waits))
+        listing = f"ls, beside {FOLLOWERS} followers"
+        watched(f"{FOLLOWERS} followers", lambda: queries.update({listing: follow(lags)}))
         watched(f"{STALLED_CLIENTS} clients stalled in mid-log", stall)
         filling = watched(f"Importing {CATALOG_LOGS:,} logs", fill)
         watched("Queries", lambda: queries.update(query(corpus.main)))
@@ -54,6 +53,12 @@ def section(corpus: Corpus) -> None:
         ["Load", "Logs a second", "Median wait, ms", "99th percentile, ms"],
         [
             ["Builders", f"{rate:,.0f}", _ms(median(waits)), _ms(quantiles(waits, n=100)[-1])],
+            [
+                f"Live lines, to {FOLLOWERS} followers",
+                "",
+                _ms(median(lags)),
+                _ms(quantiles(lags, n=100)[-1]),
+            ],
             ["Import of one-line logs", f"{CATALOG_LOGS / filling:,.0f}", "", ""],
         ],
     )
@@ -80,6 +85,53 @@ def build(texts: list[bytes], waits: list[float]) -> None:
 
     with ThreadPoolExecutor(BUILDERS) as threads:
         list(threads.map(builder, range(BUILDERS)))
+
+
+def follow(lags: list[float]) -> list[float]:
+    """Each builder writes five lines a second to a live log. Another process times `ls`, clear of these threads."""
+    names = [f"live/{number:02}.log" for number in range(BUILDERS)]
+    with ExitStack() as stack:
+        lister = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+        server = stack.enter_context(logkiln.connect())
+        threads = stack.enter_context(ThreadPoolExecutor(FOLLOWERS + BUILDERS))
+        writers = [stack.enter_context(server.writer(name)) for name in names]
+        for writer in writers:
+            writer.write("started\n")
+        while sum(log.records for log in server.ls(name="live/*")) < BUILDERS:
+            time.sleep(0.1)
+        attached = Barrier(FOLLOWERS + 1, timeout=60)
+
+        def follower(name: str) -> list[float]:
+            with logkiln.connect() as own:
+                chunks = own.follow(name)
+                next(chunks)
+                attached.wait()
+                return [time.time() - float(line.split()[-1]) for chunk in chunks for line in chunk.splitlines()]
+
+        followers = [threads.submit(follower, name) for name in islice(cycle(names), FOLLOWERS)]
+        attached.wait()
+        listings, lines = lister.submit(_time_listings), 0
+        while not listings.done():
+            lines += 1
+            for writer in writers:
+                writer.write(f"copying /home/builder/src/unit_{lines}.py -> build/lib at {time.time()}\n")
+            time.sleep(LINE_SECONDS)
+        list(threads.map(lambda writer: writer.close(), writers))
+        for each in followers:
+            if len(each.result()) != lines:
+                raise SystemExit(f"A follower got {len(each.result())} of {lines} lines.")
+            lags += each.result()
+        return listings.result()
+
+
+def _time_listings() -> list[float]:
+    with logkiln.connect() as server:
+        list(server.ls(limit=1))  # connects
+        times = []
+        for _ in range(LISTINGS):
+            time.sleep(0.05)
+            times.append(timed(lambda: list(server.ls(limit=PAGE_LOGS))))
+        return times
 
 
 def stall() -> None:

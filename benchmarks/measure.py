@@ -5,9 +5,9 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Container
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from threading import Event
@@ -28,21 +28,16 @@ class Cost(NamedTuple):
 def run(command: str, *values: object, server: int | None = None, statuses: Container[int] = (0,)) -> Cost:
     """Run a shell command, with each `{}` replaced by a quoted value. The memory of a `server` process counts too."""
     line = command.format(*(shlex.quote(str(value)) for value in values))
-    ended = Event()
-    with ThreadPoolExecutor(1) as watcher:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            ["bash", "-o", "pipefail", "-c", line],
-            env=os.environ | {"PATH": PATH},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-        )
-        try:
-            peak = watcher.submit(_peak_memory, [psutil.Process(pid) for pid in (process.pid, server) if pid], ended)
-            _, errors = process.communicate()
-            seconds = time.perf_counter() - started
-        finally:
-            ended.set()
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        ["bash", "-o", "pipefail", "-c", line],
+        env=os.environ | {"PATH": PATH},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
+    with peak_memory(*filter(None, [process.pid, server])) as peak:
+        _, errors = process.communicate()
+        seconds = time.perf_counter() - started
     if process.returncode not in statuses:
         sys.exit(f"{line}\nended with status {process.returncode}:\n{errors.decode(errors='replace')}")
     return Cost(seconds, peak.result())
@@ -62,8 +57,18 @@ def median_run(command: str, *values: object, repeats: int = 5, statuses: Contai
     return median(run(command, *values, statuses=statuses).seconds for _ in range(repeats))
 
 
-def _peak_memory(roots: list[psutil.Process], ended: Event) -> int:
-    """The largest sum of resident sizes. A page that processes share counts for each of them."""
+@contextmanager
+def peak_memory(*pids: int) -> Iterator[Future[int]]:
+    """The largest sum of resident sizes during the block, with children. A shared page counts for each process."""
+    ended = Event()
+    with ThreadPoolExecutor(1) as watcher:
+        try:
+            yield watcher.submit(_watch, list(map(psutil.Process, pids)), ended)
+        finally:
+            ended.set()
+
+
+def _watch(roots: list[psutil.Process], ended: Event) -> int:
     peak = 0
     while True:
         with suppress(psutil.Error):  # a process ended meanwhile
