@@ -3,6 +3,7 @@
 from logkiln.archive import open_archive
 from logkiln.explanations import Change, Why
 from logkiln.filters import Filters
+from logkiln.links import Link
 from logkiln.packing import pack
 from logkiln.parameters import Column, Row
 from logkiln.reader import Reader
@@ -38,6 +39,7 @@ __all__ = [
     "KilnError",
     "Level",
     "LimitError",
+    "Link",
     "Log",
     "NewerFormatError",
     "NotFoundError",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from logkiln.inputs import Inputs, Paths, telling
 from logkiln.labelling import Labelling
+from logkiln.links import Links
 from logkiln.live import LiveLogs
 from logkiln.outputs import StrPath
 from logkiln.reader import Reader
@@ -36,7 +37,7 @@ def connect(
     return Server(Remote(address, token, ca=ca, allow_insecure=allow_insecure))
 
 
-class Server(Reader, LiveLogs, Upkeep, Tokens):
+class Server(Reader, LiveLogs, Upkeep, Tokens, Links):
     """A reader that also stores logs."""
 
     def __init__(self, remote: "Remote") -> None:

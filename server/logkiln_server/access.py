@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 # An admin token allows every method, and is needed for any that is not here.
 _METHODS = {
     Scope.WRITE: "Push Compare Append",
-    Scope.READ: "List Cat Pull Grep Templates Params Diff Why Share Stats Verify Follow",
+    Scope.READ: "List Cat Pull Grep Templates Params Diff Why Share Stats Verify Follow"
+    " CreateLink ListLinks RevokeLink",
 }
 _SCOPES = {method: scope for scope, methods in _METHODS.items() for method in methods.split()}
 

@@ -26,9 +26,13 @@ from logkiln_server.intake.batcher import Batcher
 from logkiln_server.live import service as live
 from logkiln_server.queries import answer, stats
 from logkiln_server.service import Service
-from logkiln_server.store.embedded import SPOOL, open_embedded
+from logkiln_server.store.embedded import open_embedded
+from logkiln_server.store.folder import SPOOL
+from logkiln_server.store.shared import open_shared
 from logkiln_server.traffic import Traffic
 from logkiln_server.upkeep import service as upkeep
+from logkiln_server.web import links
+from logkiln_server.web.serving import serving
 
 log = logging.getLogger(__name__)
 
@@ -50,10 +54,15 @@ async def serve(config: Config) -> None:
     if config.backlog and not config.backlog.is_dir():
         raise InvalidError(f"backlog: {config.backlog} is not a folder")
     async with AsyncExitStack() as running:
-        store = running.enter_context(open_embedded(config.data, rules))
+        if config.blobs and config.catalog:
+            store = running.enter_context(open_shared(config.data, config.blobs, config.catalog, rules))
+        else:
+            store = running.enter_context(open_embedded(config.data, rules))
         server = grpc.aio.server(options=list(_SERVER_OPTIONS.items()))
         host, port = _bind(server, config.listen, tls.credentials(pair, config.data) if pair else None)
         notes = [f"listening on {host}:{port}{' with TLS' if pair else ''}"]
+        if config.blobs:
+            notes.append(f"logs in {config.blobs} and {store.database.name}")
         if config.metrics:
             address = running.enter_context(metrics.serving(config.metrics, store.database))
             notes.append(f"metrics on http://{address}/metrics")
@@ -73,6 +82,11 @@ async def serve(config: Config) -> None:
             **await upkeep.start(running, store, config.upkeep, cluster.rewrites),
         }
         running.callback(cluster.close)  # before upkeep stops, which waits for its tasks
+        url = None
+        if config.http:
+            url = await running.enter_async_context(serving(config.http, config, store, gate, behaviours))
+            notes.append(f"web on {url}")
+        behaviours |= links.behaviours(store, config.public_url or url)
 
         server.add_generic_rpc_handlers(Service(behaviours, gate, traffic).handlers())
         status = await _add_health_and_reflection(server)

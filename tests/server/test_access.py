@@ -21,7 +21,7 @@ WRITE, READ, ADMIN = {"write", "admin"}, {"read", "admin"}, {"admin"}
 ALLOWED = {
     **dict.fromkeys(["Push", "Compare", "Append"], WRITE),
     **dict.fromkeys(["List", "Cat", "Pull", "Grep", "Templates", "Params", "Diff", "Why", "Share"], READ),
-    **dict.fromkeys(["Stats", "Verify", "Follow"], READ),
+    **dict.fromkeys(["Stats", "Verify", "Follow", "CreateLink", "ListLinks", "RevokeLink"], READ),
     **dict.fromkeys(["Pseudonym", "Compact", "Remove", "Expire", "Label", "Purge", "Reredact"], ADMIN),
     **dict.fromkeys(["CreateToken", "ListTokens", "RevokeToken"], ADMIN),
 }

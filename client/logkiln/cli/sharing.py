@@ -1,15 +1,16 @@
 """Commands for showing logs to others, and for finding what redaction has renamed."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import logkiln
-from logkiln import Reader
-from logkiln.cli.display import counted, progress_bar
-from logkiln.cli.options import Address, Force, LocalRedaction, Selection, argument, value
-from logkiln.cli.terminal import say, write_line, write_log
+from logkiln import Reader, Server
+from logkiln.cli.display import counted, minute, progress_bar, write_table
+from logkiln.cli.options import Address, Force, Json, LocalRedaction, Selection, argument, flag, value
+from logkiln.cli.terminal import say, visible, write_json, write_line, write_log
 from logkiln.filters import Filters
 from logkiln.outputs import new_file
 from logkiln_core.encoding import to_text
@@ -26,8 +27,15 @@ def share(
         Path | None, value("--rules", metavar="FILE", help="With -a: a TOML file of further rules and allow lists.")
     ] = None,
     force: Force = False,
+    link: Annotated[bool, flag("--link", help="Print a URL that shows the copy to anyone who has it.")] = False,
+    expires: Annotated[
+        str | None, value("--expires", metavar="SPAN", help="How long the link lasts, such as 12h; by default 7d.")
+    ] = None,
+    links: Annotated[bool, flag("--links", help="List the open links to these logs, or to any.")] = False,
+    revoke: Annotated[str | None, value("--revoke", metavar="LINK", help="End the link with this id or URL.")] = None,
+    json: Json = False,
 ) -> None:
-    """Write copies of logs that are fit to publish.
+    """Write copies of logs that are fit to publish, or give a link to one.
 
     They get the strict profile, redacted names and no labels. Their pseudonyms agree with those of no other copy.
 
@@ -35,7 +43,21 @@ def share(
     Examples:
       logkiln share nightly/412.log > for-the-bug-report.log
       logkiln share --name 'nightly/41*' -a logs.kiln -o for-upstream.kiln
+      logkiln share nightly/412.log --link --expires 2d
     """
+    if expires is not None and not link:
+        raise InvalidError("--expires is for --link")
+    if modes := link + links + (revoke is not None):
+        if modes + bool(output or rules) > 1:
+            raise InvalidError("give only one of --link, --links, --revoke and -o")
+        if selection != Selection(server=selection.server):
+            raise InvalidError("links are kept by a server and go by a log's name, so they take neither -a nor filters")
+        with logkiln.connect(selection.server) as server:
+            if revoke is not None:
+                return _revoke_link(server, names, revoke)
+            return _create_link(server, names, expires, json) if link else _list_links(server, names, json)
+    if json:
+        raise InvalidError("--json is for --link and --links")
     filters = selection.filters(names)
     if not any(filters.values()):
         raise InvalidError("give the name of a log, or a filter such as --name GLOB")
@@ -79,6 +101,36 @@ def pseudonym(
             pseudonyms = store.pseudonym(known)
     for each in pseudonyms:
         write_line(each)
+
+
+def _create_link(server: Server, names: list[str] | None, expires: str | None, json: bool) -> None:
+    if not names or len(names) > 1:
+        raise InvalidError("a link is to one log: give its name")
+    link = server.create_link(names[0], expires=expires)
+    if json:
+        write_json(asdict(link))
+    else:
+        say(f"The link expires on {minute(link.expires)} UTC. To end it sooner: logkiln share --revoke {link.id}")
+        write_line(visible(str(link.url)))
+
+
+def _list_links(server: Server, names: list[str] | None, json: bool) -> None:
+    links = server.links(names or ())
+    if json:
+        for link in links:
+            write_json({key: field for key, field in asdict(link).items() if key != "url"})
+    elif links:
+        rows = [[link.id, minute(link.created), minute(link.expires), link.name] for link in links]
+        write_table(["ID", "CREATED", "EXPIRES", "NAME"], rows)
+    else:
+        say("No link is open.")
+
+
+def _revoke_link(server: Server, names: list[str] | None, link: str) -> None:
+    if names:
+        raise InvalidError("--revoke takes one link's id or URL, and no name")
+    server.revoke_link(link)
+    say("Revoked the link.")
 
 
 def _text(reader: Reader, filters: Filters, several: bool) -> Iterator[bytes]:

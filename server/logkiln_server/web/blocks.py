@@ -1,0 +1,66 @@
+"""A log is read and shown in blocks of lines, so that its size does not matter to a page."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from logkiln_core.errors import NotFoundError
+from logkiln_core.query.texts import slices, stored_logs
+from logkiln_core.source import Source
+from logkiln_core.templates.template import templates_of
+from logkiln_core.templates.texts import Texts
+from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.web.markup import marked_up
+from logkiln_server.web.terminal import Shown, Terminal
+
+BLOCK_LINES = 500
+# A line repeats if one of so many before it has its template, which also catches templates that take turns.
+_CYCLE = 4
+_SHORTEST_FOLD = 6
+
+
+class Line(NamedTuple):
+    number: int
+    html: Markup
+    is_cut: bool
+
+
+class Run(NamedTuple):
+    lines: list[Line]
+    is_folded: bool
+
+
+def block(source: Source, name: str, number: int) -> list[Run]:
+    first, terminal = number * BLOCK_LINES, Terminal()
+    shown = [terminal.show(record) for record in _records(source, name, range(first, first + BLOCK_LINES))]
+    lines = [Line(at, marked_up(each), each.is_cut) for at, each in enumerate(shown, first + 1)]
+    runs = []
+    for repeats, pairs in groupby(zip(_repeating(shown), lines, strict=True), lambda pair: pair[0]):
+        run = [line for _, line in pairs]
+        if repeats and len(run) > _SHORTEST_FOLD:
+            runs += [Run(run[:-1], True), Run(run[-1:], False)]  # the last shows how it ended
+        else:
+            runs.append(Run(run, False))
+    return runs
+
+
+def _records(source: Source, name: str, wanted: range) -> list[bytes]:
+    if not (stored := next(stored_logs(source, pb.Filters(names=[name])), None)):
+        raise NotFoundError("the log has been removed")
+    records = []
+    for _, extent, some in slices(stored, wanted):
+        if some:
+            segment = source.segment(extent.segment)
+            places = np.array(some) + segment.records(extent.entry).start
+            records += [text[:-1] for text in Texts(*segment.render(places, as_lines=True)).strings()]
+    return records
+
+
+def _repeating(shown: list[Shown]) -> list[bool]:
+    """A template depends on its record alone, so the rest of the log need not be looked at."""
+    if not shown:
+        return []
+    templates = templates_of(*Texts.of([each.text for each in shown]))[2].tolist()
+    return [template in templates[max(at - _CYCLE, 0) : at] for at, template in enumerate(templates)]

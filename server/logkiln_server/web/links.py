@@ -1,0 +1,102 @@
+"""Share links in the catalog, and the Links service. A link holds no text: it refers to its log, and goes with it."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Collection
+from secrets import token_hex
+from typing import Any, NoReturn
+
+from sqlalchemy import BigInteger, Column, ForeignKey, LargeBinary, Row, Table, Text, delete, insert, select
+
+from logkiln_core.errors import InvalidError, NotFoundError
+from logkiln_core.query import require
+from logkiln_proto.v1 import links_pb2 as pb
+from logkiln_server.calls import Behaviour, Send
+from logkiln_server.store.database import Database
+from logkiln_server.store.schema import Id, logs, metadata
+from logkiln_server.store.secrets import hash_of
+from logkiln_server.store.store import Store
+
+log = logging.getLogger(__name__)
+
+PREFIX = "/s/"
+USUAL_SECONDS = 7 * 86_400
+LONGEST_SECONDS = 366 * 86_400
+
+links = Table(
+    "links",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("hash", LargeBinary, nullable=False, unique=True),
+    Column("log", Id, ForeignKey(logs.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    Column("created", BigInteger, nullable=False),
+    Column("expires", BigInteger, nullable=False, index=True),
+)
+
+
+def create(database: Database, name: str, seconds: float) -> tuple[pb.Link, str]:
+    """Also returns the path of its URL, which is not kept."""
+    if not 1 <= seconds <= LONGEST_SECONDS:
+        raise InvalidError(f"a link can last from 1 second to {LONGEST_SECONDS // 86_400} days")
+    secret, now = token_hex(20), time.time()
+    row: dict[str, Any] = {"id": token_hex(6), "created": int(now), "expires": math.ceil(now + seconds)}
+    with database.writing() as connection:
+        number = connection.scalar(select(logs.c.id).where(logs.c.name == name).with_for_update())
+        if number is None:
+            raise NotFoundError(f"no log is named {name[:200]!r}")
+        connection.execute(delete(links).where(links.c.expires <= int(now)))
+        connection.execute(insert(links), row | {"hash": hash_of(secret), "log": number})
+    log.info("link created", extra={"link": row["id"]})
+    return pb.Link(name=name, **row), PREFIX + secret
+
+
+def find(database: Database, secret: str) -> Row[Any]:
+    query = select(links).where(links.c.hash == hash_of(secret), links.c.expires > int(time.time()))
+    with database.reading() as connection:
+        return connection.execute(query).first() or gone()
+
+
+def gone() -> NoReturn:
+    """A stranger is not told which of these it was."""
+    raise NotFoundError("this link has expired, was revoked, or never existed")
+
+
+def listed(database: Database, names: Collection[str] = ()) -> list[pb.Link]:
+    query = select(logs.c.name, *links.c["id", "created", "expires"]).join_from(links, logs)
+    query = query.where(links.c.expires > int(time.time())).order_by(logs.c.name, links.c.created, links.c.id)
+    with database.reading() as connection:
+        rows = connection.execute(query.where(logs.c.name.in_(names)) if names else query)
+        return [pb.Link(**row._asdict()) for row in rows]
+
+
+def revoke(database: Database, id_or_url: str) -> None:
+    secret = id_or_url.strip().rpartition(PREFIX)[2].partition("#")[0].partition("?")[0].partition("/")[0]
+    named = (links.c.id == secret) | (links.c.hash == hash_of(secret))
+    with database.writing() as connection:
+        if not (revoked := connection.scalar(delete(links).where(named).returning(links.c.id))):
+            raise NotFoundError("no link has that id or URL")  # not quoted, as it may open a log on another server
+    log.info("link revoked", extra={"link": revoked})
+
+
+def behaviours(store: Store, origin: str | None) -> dict[str, Behaviour]:
+    """`origin` is where browsers reach the web interface."""
+
+    async def create_link(request: pb.CreateLinkRequest, send: Send) -> None:
+        if not origin:
+            raise InvalidError("links need the web interface: start the server with --http HOST:PORT")
+        seconds = request.seconds if request.HasField("seconds") else USUAL_SECONDS
+        link, path = await asyncio.to_thread(create, store.database, request.name, seconds)
+        await send(pb.CreateLinkResponse(link=link, url=origin.rstrip("/") + path))
+
+    async def list_links(request: pb.ListLinksRequest, send: Send) -> None:
+        await asyncio.to_thread(require, store, request.names)
+        for link in await asyncio.to_thread(listed, store.database, list(request.names)):
+            await send(pb.ListLinksResponse(link=link))
+
+    async def revoke_link(request: pb.RevokeLinkRequest, send: Send) -> None:
+        await asyncio.to_thread(revoke, store.database, request.link)
+        await send(pb.RevokeLinkResponse())
+
+    return {"CreateLink": create_link, "ListLinks": list_links, "RevokeLink": revoke_link}
