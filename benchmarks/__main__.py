@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import benchmarks
-from benchmarks import compaction, farm, scale, search, size, small_logs, speed, startup
+from benchmarks import bulk, compaction, farm, scale, search, size, small_logs, speed, startup
 from benchmarks.corpus import Corpus
 from benchmarks.measure import run
 
@@ -44,9 +44,10 @@ SECTIONS: dict[str, Section] = {
     "diff": program("explaining", "breakages"),
     "farm": farm.section,
     "compaction": compaction.section,
+    "bulk": bulk.section,
     "scale": scale.section,
 }
-ON_REQUEST = {"farm", "scale"}  # they take minutes, or write many gigabytes
+ON_REQUEST = {"bulk", "farm", "scale"}  # they take minutes, or write many gigabytes
 PEERS = ("gzip", "zstd", "xz")
 
 

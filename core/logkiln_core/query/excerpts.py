@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from logkiln_core import limits
 from logkiln_core.arrays import ranges
@@ -23,7 +24,7 @@ class Excerpt(NamedTuple):
 
     @classmethod
     def around(
-        cls, segment: Segment, extents: Iterable[Extent], records: Longs, before: int, after: int
+        cls, segment: Segment, extents: Iterable[Extent], records: NDArray[np.integer], before: int, after: int
     ) -> Self | None:
         """The records with their context, unless that is too much to be worth keeping."""
         if not 0 < len(records) * (before + 1 + after) <= _MOST_RECORDS:

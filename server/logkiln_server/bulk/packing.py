@@ -50,9 +50,9 @@ class Packer:
         carried = await asyncio.to_thread(list, map(_portable, jobs))
         task = self._cluster.submit(Kind.PACK, pack, for_workers(blobs), local.redactors, carried)
         packed = await asyncio.wrap_future(task)
-        if packed and await asyncio.to_thread(have_arrived, self._cluster, blobs, packed.written):
-            return packed
-        return await local.pack(jobs)
+        if packed is None or not await asyncio.to_thread(have_arrived, self._cluster, blobs, packed.written):
+            return await local.pack(jobs)
+        return packed
 
 
 class _Carried:
