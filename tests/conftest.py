@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -20,6 +20,19 @@ START_SECONDS = 300  # the first start compiles the kernels
 collect_ignore = ["cluster"]  # unless it is named, as `make test-cluster` does
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--store", choices=["embedded", "shared"], default="embedded", help="what test servers run on")
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.get_closest_marker("embedded") and item.config.getoption("store") == "shared":
+        pytest.skip("it is about the embedded store's files")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "embedded: does not apply to a shared store")
+
+
 def clean_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith("LOGKILN_")}
 
@@ -27,12 +40,12 @@ def clean_environment() -> dict[str, str]:
 class Server:
     """A logkiln-server process, ready when the constructor returns."""
 
-    def __init__(self, args: tuple[str, ...], data: Path, transcript: Path) -> None:
+    def __init__(self, args: tuple[str, ...], data: Path, transcript: Path, variables: dict[str, str]) -> None:
         self.data = data
         self._transcript = transcript
         command = [sys.executable, "-m", "logkiln_server", "--data", str(data), "--listen", "127.0.0.1:0", *args]
         with transcript.open("wb") as out:
-            self.process = subprocess.Popen(command, stdout=out, stderr=out, env=clean_environment())
+            self.process = subprocess.Popen(command, stdout=out, stderr=out, env=clean_environment() | variables)
         deadline = time.monotonic() + START_SECONDS
         while "listening on" not in self.output():
             if self.process.poll() is not None or time.monotonic() > deadline:
@@ -61,28 +74,47 @@ class Server:
             self.process.kill()
 
 
-def _server_factory(folders: pytest.TempPathFactory) -> Iterator[Callable[..., Server]]:
+def _server_factory(
+    folders: pytest.TempPathFactory, place_for: Callable[[Path], dict[str, str]], **own: str
+) -> Iterator[Callable[..., Server]]:
     with ExitStack() as running:
 
-        def start(*args: object, data: Path | None = None) -> Server:
+        def start(*args: object, data: Path | None = None, variables: dict[str, str] | None = None) -> Server:
             folder = folders.mktemp("server")
-            server = Server(tuple(map(str, args)), data or folder / "data", folder / "output")
+            data = data or folder / "data"
+            server = Server(tuple(map(str, args)), data, folder / "output", own | place_for(data) | (variables or {}))
             running.callback(server.stop)
             return server
 
         yield start
 
 
+@pytest.fixture(scope="session")
+def place_for(request: pytest.FixtureRequest) -> Callable[[Path], dict[str, str]]:
+    """With `--store shared`, gives a data folder a shared store of its own, and returns the variables for it."""
+    if request.config.getoption("store") == "embedded":
+        return lambda _: {}
+    from farms import PLACES
+
+    services = request.getfixturevalue("services")
+
+    def variables(data: Path) -> dict[str, str]:
+        place = PLACES[data] = PLACES.get(data) or services.new_place()
+        return {"LOGKILN_BLOBS": place.blobs, "LOGKILN_CATALOG": place.catalog}
+
+    return variables
+
+
 @pytest.fixture
-def start_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Server]]:
-    """`start_server(*options, data=None)` gives a server that stops when the test ends."""
-    yield from _server_factory(tmp_path_factory)
+def start_server(tmp_path_factory: pytest.TempPathFactory, place_for: Any) -> Iterator[Callable[..., Server]]:
+    """`start_server(*options, data=None, variables=None)` gives a server that stops when the test ends."""
+    yield from _server_factory(tmp_path_factory, place_for)
 
 
 @pytest.fixture(scope="session")
-def start_shared_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Server]]:
-    """Like `start_server`, for a fixture that outlasts one test."""
-    yield from _server_factory(tmp_path_factory)
+def start_shared_server(tmp_path_factory: pytest.TempPathFactory, place_for: Any) -> Iterator[Callable[..., Server]]:
+    """Like `start_server`, for a fixture that outlasts one test. It compacts only when it is asked to."""
+    yield from _server_factory(tmp_path_factory, place_for, LOGKILN_UPKEEP_COMPACT="false")
 
 
 @pytest.fixture(scope="session")

@@ -26,10 +26,10 @@ MESSAGE_RECEIPTS = 1000
 LIVE_LOGS = 2048
 # Often enough that a writer notices a stalled server before its build has been held up.
 HEARTBEAT_SECONDS = 1.0
-# A line without its newline is stored up to its last CR this often, as for a progress bar; or once it is this long.
-PROGRESS_SECONDS = 2
+# A line without its newline is stored up to its last CR after so many rounds, as for a progress bar, or at this size.
+PROGRESS_ROUNDS = 8
 OPEN_LINE_BYTES = MIB
-# The pause between rounds of storing new lines, and the shorter one while there is more to do than a round takes.
+# The default pause between rounds of storing new lines, and the one while there is more to do than a round takes.
 ROUND_SECONDS = 0.25
 BUSY_ROUND_SECONDS = 0.03
 # Text for one round, shared equally, so that a flood from one build does not hold up the others.
@@ -68,8 +68,15 @@ PAGE_LOGS = 4096
 # The most logs that are sorted anew for each page. For more, a walk in name order is no slower.
 SORTED_LOGS = 120_000
 
-# How long a segment outlives its last log, so that a query under way can finish.
-RETIRED_SECONDS = 600
+# A server of a shared store reports this often, which is how long a deletion waits to hear of its queries.
+SERVER_REPORT_SECONDS = 0.25
+# After so long a silence it counts as dead, and neither deletions nor a purge wait for it.
+SERVER_LEASE_SECONDS = 15
+# A blob that is still pending after this long has lost its writer. Far longer than any log takes to encode.
+ORPHAN_SECONDS = 6 * 3600
+
+# A query keeps the segments that it began with for as long as it works, or until its caller stalls for this long.
+STALLED_SECONDS = 3600
 
 # The defaults of three settings. Calls open at once are counted apart for writing, reading and administering, so
 # that followers cannot crowd out builders, nor either of them the administrator.

@@ -17,7 +17,7 @@ def test_compact_matches_pack_while_reads_and_uploads_go_on(client, data, tmp_pa
 
     def read():
         reads = 0
-        while not done.is_set():
+        while not (reads and done.wait(0.1)):  # a pause, as compaction gets only the time that is left
             assert contents(client) == BUILDS
             assert sum(count for _, count in client.count("compiling")) == 300 * len(BUILDS)
             reads += 1

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from farms import all_that_is_in, build, contents, eventually, names, push, segments
+from farms import all_that_is_in, blobs_of, build, contents, eventually, names, push, segments
 from logkiln_core.errors import InvalidError
 
 VALUE = "plum/Orchard+71x"
@@ -26,8 +26,7 @@ def test_purge_leaves_no_trace(client, data, own_server, command, tmp_path):
         push(client, name, text, labels={"note": VALUE} if name == "clean" else {})
     push(client, "replaced", VALUE.encode())
     client.compact()
-    (data / "segments" / (stray := f"{'0' * 32}.kiln")).write_bytes(segments(data)[0].read_bytes())
-    (data / "segments" / f"{stray}.pending").touch()
+    blobs_of(data).put(segments(data)[0].read_bytes())  # as a writer that died would leave it
     push(client, "replaced", b"nothing\n", replace=True)
     assert any(CORE.decode() in group.example.decode() for group in client.templates(names=["plain"]))
 

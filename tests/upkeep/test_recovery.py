@@ -1,20 +1,29 @@
+import hashlib
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
-import logkiln
-from farms import build, contents, push, segments
+from farms import build, contents, push, read, segments
 from logkiln_core.errors import DamagedError, ExistsError, InvalidError
 from logkiln_core.redaction import Settings
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.store.arrival import Arrival
 from logkiln_server.store.embedded import open_embedded
+from logkiln_server.store.secrets import hash_of
 from logkiln_server.upkeep.backup import back_up, restore
 
+pytestmark = pytest.mark.embedded
 
-def test_a_backup_of_a_running_server_restores_logs_keys_and_tokens(
-    client, data, own_server, start_server, command, tmp_path
-):
+
+def is_stored(store, name, sent):
+    """Whether pushing it again would store nothing."""
+    arrival = Arrival(pb.Log(name=name), hashlib.sha256(sent).digest(), replace=False)
+    return store.catalog.turned_down([arrival]) == {name: False}
+
+
+def test_a_backup_of_a_running_server_restores_logs_keys_and_tokens(client, data, own_server, command, tmp_path):
     backup, restored = tmp_path / "backup", tmp_path / "restored"
     token = own_server.token_for("read")
     for name in "abc":
@@ -25,11 +34,11 @@ def test_a_backup_of_a_running_server_restores_logs_keys_and_tokens(
     assert len(segments(backup)) == 2
     assert command("restore", backup, "--data", restored, program="logkiln_server").returncode == 0
 
-    server = start_server("--redact", "none", data=restored)
-    with logkiln.connect(server.address, token) as reader, logkiln.connect(server.address, own_server.token) as admin:
-        assert contents(reader) == contents(client)
-        assert admin.pseudonym("tester") == client.pseudonym("tester")
-        assert push(admin, "b", build("b", 0)).unchanged == 1
+    with open_embedded(restored, Settings()) as store:
+        assert read(store) == contents(client)
+        assert {hash_of(token), hash_of(own_server.token)} <= {known.hash for known in store.secrets.tokens()}
+        assert is_stored(store, "b", build("b", 0))
+    assert (restored / "keys.json").read_bytes() == (data / "keys.json").read_bytes()
 
 
 def test_backup_and_restore_overwrite_nothing_else(client, data, tmp_path):
@@ -52,7 +61,7 @@ def test_a_backup_names_damage_and_keeps_its_own_sound_copy(client, data, tmp_pa
     assert path.name in back_up(data, tmp_path / "later").damage[0]
 
 
-def test_rebuild_revives_nothing_and_keeps_labels(client, copy_of_data, start_server, command):
+def test_rebuild_revives_nothing_and_keeps_labels(client, data, copy_of_data, command):
     for name in ("deleted", "kept", "purged", "replaced"):
         push(client, name, f"{name} at first\n".encode(), labels={"old": "1"})
     client.compact()
@@ -61,18 +70,18 @@ def test_rebuild_revives_nothing_and_keeps_labels(client, copy_of_data, start_se
     client.label({"new": "2"}, remove="old", names=["kept"])
     push(client, "replaced", b"second\n", replace=True)
     push(client, "fresh", b"just now\n")
-    copy = copy_of_data()
+    with open_embedded(shutil.copytree(copy := copy_of_data(), copy.with_name("intact")), Settings()) as store:
+        listed = list(store.logs(pb.Filters()))
     for path in copy.glob("catalog.sqlite*"):
         path.unlink()
 
     assert command("rebuild", "--data", copy, program="logkiln_server").returncode == 0
-    server = start_server("--redact", "none", data=copy)
-    with logkiln.connect(server.address, server.token) as rebuilt:
-        assert list(rebuilt.ls()) == list(client.ls())
-        assert contents(rebuilt) == contents(client)
-        assert [log.name for log in rebuilt.ls(labels={"new": "2"})] == ["kept"]
-        assert push(rebuilt, "purged", b"purged at first\n").unchanged == 1
-        assert rebuilt.pseudonym("tester") == client.pseudonym("tester")
+    with open_embedded(copy, Settings()) as store:
+        assert list(store.logs(pb.Filters())) == listed
+        assert read(store) == contents(client)
+        assert [log.name for log in store.logs(pb.Filters(labels={"new": "2"}))] == ["kept"]
+        assert is_stored(store, "purged", b"purged at first\n")
+    assert (copy / "keys.json").read_bytes() == (data / "keys.json").read_bytes()
 
 
 def test_verify_notices_a_catalog_that_lost_rows(client, copy_of_data):

@@ -1,24 +1,24 @@
 """What happens between the steps of a rewrite, on a store that is opened in this process."""
 
+import time
+
 import pytest
 from sqlalchemy import insert, select, update
 
-from farms import all_that_is_in, build, push, segments
-from logkiln_core import archive, limits
-from logkiln_core.packing import SegmentWriter
+from farms import PLACES, all_that_is_in, build, open_store, read, segments, store_log, write
+from logkiln_core import limits
+from logkiln_core.errors import UnavailableError
 from logkiln_core.profiles import Level
-from logkiln_core.query.texts import texts
-from logkiln_core.redaction import Settings
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
+from logkiln_server.limits import STALLED_SECONDS
 from logkiln_server.store import schema
-from logkiln_server.store.arrival import Written
-from logkiln_server.store.embedded import open_embedded
+from logkiln_server.store.arrival import Arrival
 from logkiln_server.store.rows import insert_segment
-from logkiln_server.upkeep import editing
+from logkiln_server.upkeep import claims, editing
 from logkiln_server.upkeep.compaction import compact
 from logkiln_server.upkeep.purge import purge
-from logkiln_server.upkeep.rebuild import rebuild
+from logkiln_server.upkeep.rebuild import rebuild, rebuild_shared
 from logkiln_server.upkeep.rewriter import Rewriter
 from logkiln_server.upkeep.stored import chosen
 
@@ -56,16 +56,9 @@ def rewriter(store, meanwhile=lambda: None):
     return made
 
 
-def read(store):
-    return {log.name: b"".join(text) for log, text in texts(store, pb.Filters())}
-
-
 def append(store, text):
     """Add an extent to the log `a`, which becomes live."""
-    encoded = []
-    with SegmentWriter(encoded.append, Level.FAST) as writer:
-        writer.add(pb.Log(name="a", state=pb.STATE_LIVE), [text])
-    written = Written(store.blobs.put(data := archive.standalone(encoded[0])), len(data), encoded[0].index)
+    written = write(store, pb.Log(name="a", state=pb.STATE_LIVE), text)
     with store.database.writing() as connection:
         log = connection.execute(select(schema.logs).where(schema.logs.c.name == "a")).one()
         part = len(connection.execute(select(schema.extents).where(schema.extents.c.log == log.id)).all())
@@ -79,15 +72,29 @@ def append(store, text):
 
 
 @pytest.fixture
-def folder(client, copy_of_data):
-    for name, text in LOGS.items():
-        push(client, name, text)
-    return copy_of_data()
+def folder(tmp_path, place_for):
+    place_for(data := tmp_path / "data")
+    with open_store(data) as store:
+        for name, text in LOGS.items():
+            store_log(store, name, text)
+    return data
+
+
+@pytest.fixture
+def rebuild_lost_catalog(folder, request):
+    def run():
+        if folder not in PLACES:
+            (folder / "catalog.sqlite").write_bytes(b"not a database" * 100)
+            return rebuild(folder)
+        PLACES[folder] = PLACES[folder]._replace(catalog=request.getfixturevalue("place").catalog)
+        return rebuild_shared(folder, *PLACES[folder])
+
+    return run
 
 
 @pytest.fixture
 def store(folder):
-    with open_embedded(folder, Settings()) as store:
+    with open_store(folder) as store:
         yield store
 
 
@@ -109,6 +116,45 @@ def test_a_query_keeps_its_segments_and_no_longer_than_it_runs(store, folder):
     assert len(segments(folder)) == 1
 
 
+def test_a_query_keeps_its_segments_for_as_long_as_it_works(store, folder):
+    first, *_ = extents = list(store.extents(pb.Filters()))
+    first.segment.hold.used = first.segment.hold.since = time.monotonic() - 10 * STALLED_SECONDS
+    store.segment(first.segment)
+    list(rewriter(store).merge([int(extent.segment) for extent in extents], Level.BEST))
+    assert store.delete_retired() == len(LOGS)
+    first.segment.hold.used -= STALLED_SECONDS
+    assert store.delete_retired() == 0
+
+
+def test_an_orphan_is_collected_and_its_slow_writer_cannot_publish_it(store, folder):
+    late = write(store, log := pb.Log(name="late"), b"text\n")
+    store.collect_orphans()
+    assert store.blobs.pending() == {late.blob}
+    store.collect_orphans(age=0)
+    assert (len(segments(folder)), store.blobs.pending()) == (len(LOGS), set())
+    with pytest.raises(UnavailableError):
+        store.publish([Arrival(log, b"", replace=False)], [late])
+    assert read(store) == LOGS
+
+
+def test_a_blob_that_was_published_but_not_confirmed_is_no_orphan(store):
+    written = write(store, log := pb.Log(name="d"), b"text\n")
+    store.catalog.publish([Arrival(log, b"", replace=False)], [written])
+    store.collect_orphans(age=0)
+    assert (read(store)["d"], store.blobs.pending()) == (b"text\n", set())
+
+
+def test_a_chore_leaves_claimed_work_alone_and_gives_way_to_a_command(store):
+    chore = claims.as_chore(store.database, iter([None] * 9))
+    next(chore)
+    assert list(claims.as_chore(store.database, iter([None]))) == []
+    command = claims.as_command(store.database, iter(["done"]))
+    assert next(command) is None
+    assert list(chore) == []
+    assert list(command)[-1] == "done"
+    assert list(claims.as_chore(store.database, iter([None]))) == [None]
+
+
 def test_purge_of_a_live_log_spans_extents_and_keeps_what_is_appended_meanwhile(store):
     list(purge(rewriter(store), PURGE))
     for line in (b"\n", b"key plumOrchard7\n", b"1xQuince\n"):
@@ -122,8 +168,8 @@ def test_purge_of_a_live_log_spans_extents_and_keeps_what_is_appended_meanwhile(
     assert list(store.extents(pb.Filters(names=["a"])))[-1].first_record == log.records - 1
 
 
-def test_a_log_of_several_segments_survives_compaction_and_a_rebuild(folder, monkeypatch):
-    with open_embedded(folder, Settings()) as store:
+def test_a_log_of_several_segments_survives_compaction_and_a_rebuild(folder, rebuild_lost_catalog, monkeypatch):
+    with open_store(folder) as store:
         monkeypatch.setattr(limits, "SEGMENT_BYTES", 12_000)
         for line in (b"\n", *[b"x" * 5000 + b"\n"] * 4):
             append(store, line)
@@ -132,27 +178,26 @@ def test_a_log_of_several_segments_survives_compaction_and_a_rebuild(folder, mon
         before = read(store)
         list(compact(rewriter(store)))
         assert len(list(store.extents(pb.Filters(names=["a"])))) > 1
-    assert rebuild(folder).damage == []
-    with open_embedded(folder, Settings()) as store:
+    assert rebuild_lost_catalog().damage == []
+    with open_store(folder) as store:
         assert read(store) == before
 
 
 @pytest.mark.parametrize("step", ["encoded", "write_ledgers", "delete_retired"])
 @pytest.mark.parametrize("lose_catalog", [False, True])
-def test_a_crash_loses_nothing_and_purge_finishes_when_run_again(folder, step, lose_catalog):
+def test_a_crash_loses_nothing_and_purge_finishes_when_run_again(folder, rebuild_lost_catalog, step, lose_catalog):
     def crash(*_):
         raise Crash
 
-    with open_embedded(folder, Settings()) as store:
+    with open_store(folder) as store:
         crashing = rewriter(store, crash if step == "encoded" else lambda: vars(store).update(dead))
         dead = {step: crash, "settle": crash}
         with pytest.raises(Crash):
             list(purge(crashing, PURGE))
         store.write_ledgers = lambda: None  # as a killed server would not
     if lose_catalog:
-        (folder / "catalog.sqlite").write_bytes(b"not a database" * 100)
-        assert rebuild(folder).logs == len(LOGS)
-    with open_embedded(folder, Settings()) as store:
+        assert rebuild_lost_catalog().logs == len(LOGS)
+    with open_store(folder) as store:
         assert read(store) in (LOGS, PURGED)
         *_, report = purge(rewriter(store), PURGE)
         assert not report.remaining

@@ -1,4 +1,4 @@
-"""Seals the logs of writers that have gone silent, and deletes the segments that pieces have left."""
+"""Seals the logs of writers that have gone silent."""
 
 import asyncio
 import logging
@@ -30,7 +30,6 @@ class Sweeper:
             _every(often, self._abandon_sessions),
             _every(often, self._abandon_strays),
             _every(min(self._silence / 4, 600), lambda: asyncio.to_thread(self._vouch, list(self._appends.sessions))),
-            _every(limits.SWEEP_SECONDS, lambda: asyncio.to_thread(self._store.delete_retired, limits.RETIRED_SECONDS)),
         )
 
     async def _abandon_sessions(self) -> None:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, insert, select
+from sqlalchemy import Connection, Row, insert, select
 
 from logkiln_core.errors import ExistsError, KilnError
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -22,6 +22,7 @@ _UNFINISHED = {
 _OTHER_CONTENT = "the name is taken by other content; give --replace to overwrite it"
 _LESS_REDACTED = "this log is already stored with less redaction; give --replace to redact it anew"
 _COMPARED = "name", "state", "identity", "profile", "size", "encoding", "redactions"
+_BARRED = -1  # in place of the time at which a segment was retired
 _Candidate = pb.CompareRequest.Candidate
 
 
@@ -76,24 +77,22 @@ class Catalog:
             retire_if_unused(connection, [*numbers, *vacated])
             return outcomes
 
-    def blob_of(self, segment: int) -> str | None:
-        with self._database.reading() as connection:
-            blob: str | None = connection.scalar(select(segments.c.blob).where(segments.c.id == segment))
-            return blob
-
     def blobs(self, among: Collection[str] | None = None) -> set[str]:
-        query = select(segments.c.blob)
         with self._database.reading() as connection:
-            return set(connection.scalars(query if among is None else query.where(segments.c.blob.in_(among))))
+            return _named(connection, among)
 
-    def retired(self, before: float) -> list[str]:
-        """The blobs that have held no log since then."""
-        with self._database.reading() as connection:
-            return list(connection.scalars(select(segments.c.blob).where(segments.c.retired <= int(before))))
+    def abandoned(self, pending: Collection[str]) -> set[str]:
+        """Those that it does not name. It waits for a turn, since a commit whose answer was lost may be under way."""
+        if unnamed := set(pending) - self.blobs(pending):
+            with self._database.writing() as connection:
+                return unnamed - _named(connection, unnamed)
+        return unnamed
 
-    def forget(self, blob: str) -> None:
+    def bar(self, blob: str) -> None:
+        """Unless the blob is named, a row takes its key for good: a writer who is still at work cannot publish it."""
         with self._database.writing() as connection:
-            connection.execute(delete(segments).where(segments.c.blob == blob))
+            if not connection.scalar(select(segments.c.id).where(segments.c.blob == blob)):
+                connection.execute(insert(segments).values(blob=blob, size=0, level="", retired=_BARRED, changes=0))
 
     def identity(self, digest: bytes) -> bytes:
         """Keyed, since a plain hash of the unredacted log would let its holder test guesses of a masked password."""
@@ -127,6 +126,11 @@ class Catalog:
         connection.execute(insert(extents), [row for log, name in inserted for row in extent_rows(log, parts[name])])
         if pairs := label_rows([arrival.log for arrival in arrivals]):
             connection.execute(insert(labels), pairs)
+
+
+def _named(connection: Connection, among: Collection[str] | None) -> set[str]:
+    query = select(segments.c.blob).where(segments.c.retired.is_distinct_from(_BARRED))
+    return set(connection.scalars(query if among is None else query.where(segments.c.blob.in_(among))))
 
 
 def _holders(connection: Connection, names: Sequence[str]) -> dict[str, Row[Any]]:

@@ -9,10 +9,10 @@ from logkiln_core.source import Extent
 
 
 class Hold:
-    """While it is referred to, no segment is deleted that held a log when it was made."""
+    """While it is referred to and in use, no segment is deleted that held a log when it was made."""
 
     def __init__(self) -> None:
-        self.since = time.monotonic()
+        self.since = self.used = time.monotonic()
 
     def on(self, extents: Iterable[Extent]) -> Iterator[Extent]:
         """The extents refer to this hold, so a query keeps it without knowing, and no longer than it keeps them."""
@@ -21,6 +21,7 @@ class Hold:
             if (number := numbers.get(segment)) is None:
                 number = numbers[segment] = _HeldNumber(segment)
                 number.hold = self
+                renew(number)
             yield Extent(name, when, number, entry, first_record, records)
 
 
@@ -28,7 +29,15 @@ class _HeldNumber(int):
     hold: Hold
 
 
+def renew(segment: int) -> None:
+    """The query that this number came from is still at work."""
+    if isinstance(segment, _HeldNumber):
+        segment.hold.used = time.monotonic()
+
+
 class Holds:
+    """Times are those of the monotonic clock. A hold lapses when it has not been used for `patience` seconds."""
+
     def __init__(self) -> None:
         self._holds = WeakSet[Hold]()
         self._retired: dict[int, float] = {}  # when each was first seen, which is surely after its commit
@@ -39,10 +48,15 @@ class Holds:
             self._holds.add(hold := Hold())
         return hold
 
-    def free(self, retired: Iterable[int], patience: float) -> list[int]:
-        """Of all retired segments, those that no query holds, or that have been held for `patience` seconds."""
+    def oldest(self, patience: float) -> float:
+        """Every hold that stands, or is yet to be made, is from this time or later."""
         with self._lock:
             now = time.monotonic()
-            self._retired = {number: self._retired.get(number, now) for number in retired}
-            oldest = min((hold.since for hold in self._holds), default=now)
-            return [number for number, seen in self._retired.items() if seen <= max(oldest, now - patience)]
+            return min((hold.since for hold in self._holds if hold.used > now - patience), default=now)
+
+    def free(self, retired: Iterable[int], patience: float, oldest_elsewhere: float) -> list[int]:
+        """Of all retired segments, those that no query holds, here or on another server."""
+        now = time.monotonic()
+        self._retired = seen = {number: self._retired.get(number, now) for number in retired}
+        oldest = min(self.oldest(patience), oldest_elsewhere)
+        return [number for number, when in seen.items() if when <= oldest]

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 from zlib import crc32
 
-from sqlalchemy import URL, make_url, text
+from sqlalchemy import URL, Connection, make_url, text
 from sqlalchemy.exc import ArgumentError, DataError, DBAPIError
 
 from logkiln_core.errors import InvalidError, KilnError
@@ -94,6 +94,12 @@ class Postgres(Database):
         if isinstance(error, DataError):
             return InvalidError(f"the catalog cannot take that value: {reason}")
         return self._unavailable(reason)
+
+
+def continue_numbering(connection: Connection) -> None:
+    """After rows were inserted with the ids that they had elsewhere."""
+    for table in ("logs", "segments"):
+        connection.exec_driver_sql(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}")
 
 
 def _parse(address: str) -> URL:

@@ -5,8 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy.exc import IntegrityError
 from xxhash import xxh32_intdigest
 
+from logkiln_core.errors import UnavailableError
 from logkiln_core.profiles import Level
 from logkiln_core.segment import text_size
 from logkiln_proto.v1.archive_pb2 import SegmentIndex
@@ -31,7 +33,10 @@ def insert_segment(connection: Connection, segment: Written, level: Level = Leve
         text_size=sum(map(text_size, entries)),
         fingerprint=fingerprint(segment.contents),
     )
-    number: int = connection.execute(row.returning(segments.c.id)).scalar_one()
+    try:
+        number: int = connection.execute(row.returning(segments.c.id)).scalar_one()
+    except IntegrityError:
+        raise UnavailableError("a new segment was purged, or taken for an orphan; try again") from None
     return number
 
 

@@ -27,12 +27,14 @@ class Secrets:
 
     def key(self, purpose: str) -> bytes:
         """Made on first use."""
-        with self._database.writing() as connection:
-            secret: bytes | None = connection.scalar(select(keys.c.secret).where(keys.c.purpose == purpose))
-            if secret is None:
-                secret = token_bytes(32)
-                connection.execute(insert(keys).values(purpose=purpose, secret=secret))
-            return secret
+        query = select(keys.c.secret).where(keys.c.purpose == purpose)
+        with self._database.reading() as connection:
+            secret: bytes | None = connection.scalar(query)
+        if secret is None:
+            with self._database.writing() as connection:
+                if (secret := connection.scalar(query)) is None:  # another server may have been first
+                    connection.execute(insert(keys).values(purpose=purpose, secret=(secret := token_bytes(32))))
+        return secret
 
     def tokens(self) -> list[Token]:
         with self._database.reading() as connection:
@@ -40,7 +42,7 @@ class Secrets:
 
     def create_token(self, name: str, scope: str) -> tuple[Token, str]:
         """Also returns its secret, which is not kept."""
-        secret = f"logkiln_{token_hex(24)}"
+        secret = new_secret()
         token = Token(name, scope, int(time.time()), hash_of(secret))
         with self._database.writing() as connection:
             if connection.execute(select(func.count()).select_from(tokens)).scalar_one() >= limits.TOKENS:
@@ -64,6 +66,10 @@ class Secrets:
         with self._database.writing() as connection:
             if not connection.execute(delete(tokens).where(tokens.c.name == name)).rowcount:
                 raise NotFoundError("no token has that name")  # not quoted, as it may be the secret, given by mistake
+
+
+def new_secret() -> str:
+    return f"logkiln_{token_hex(24)}"
 
 
 def hash_of(secret: str) -> bytes:

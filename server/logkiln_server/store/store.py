@@ -1,8 +1,10 @@
 """The store as a whole. A blob is written before any log refers to it, and deleted after the last one has gone."""
 
+import math
 import threading
+import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from copy import copy
 from pathlib import Path
 from typing import Self
@@ -16,13 +18,16 @@ from logkiln_core.profiles import Profile
 from logkiln_core.redaction import Redactor, Settings
 from logkiln_core.segment import Segment
 from logkiln_core.source import Extent
+from logkiln_core.templates.census import forget_groupings
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
 from logkiln_server.store import ledgers, schema, selection
 from logkiln_server.store.arrival import Arrival, Outcome, Written
-from logkiln_server.store.blobs import Blobs
+from logkiln_server.store.blobs import Blobs, written_at
 from logkiln_server.store.catalog import Catalog
 from logkiln_server.store.database import Database
-from logkiln_server.store.holds import Holds
+from logkiln_server.store.holds import Holds, renew
+from logkiln_server.store.peers import Peers
 from logkiln_server.store.rows import fingerprint
 from logkiln_server.store.secrets import Secrets
 
@@ -43,7 +48,8 @@ class Store:
         self._settings = settings
         self._cache = SegmentCache()
         self._doubting = False
-        self._tidying = threading.Lock()  # or a ledger could be written after its blob has gone
+        self._tidier = threading.Lock()  # so that threads do not each wait on a connection
+        self.peers = Peers(database, self.holds, self._forget_cached)
 
     def logs(self, filters: pb.Filters, after: str = "") -> Iterator[pb.Log]:
         return selection.logs(self.database, filters, after)
@@ -54,6 +60,7 @@ class Store:
         return self.holds.new().on(selection.extents(self.database, filters))
 
     def segment(self, number: int) -> Segment:
+        renew(number)
         number = int(number)  # without its hold, which the cache must not keep
         return self._cache.get(number, lambda: self._load(number))
 
@@ -70,26 +77,38 @@ class Store:
         try:
             return self.catalog.publish(arrivals, written)
         finally:
-            with suppress(KilnError, OSError):  # the next start settles them
+            with suppress(KilnError, OSError):  # they are settled as orphans
                 self.settle([segment.blob for segment in written])
 
     def settle(self, pending: Collection[str]) -> None:
         """Keep the blobs that the catalog names, and delete the rest. None may be about to be published."""
-        named = self.catalog.blobs(among=pending)
+        abandoned = self.catalog.abandoned(pending)
         for blob in pending:
-            (self.blobs.confirm if blob in named else self.blobs.delete)(blob)
+            (self.blobs.delete if blob in abandoned else self.blobs.confirm)(blob)
+
+    def settle_for_others(self, pending: Collection[str]) -> None:
+        """Likewise, for blobs whose writers may still be at work. Those writers fail, and lose nothing."""
+        for blob in pending:
+            self.catalog.bar(blob)
+            self.settle([blob])
+
+    def collect_orphans(self, age: float = limits.ORPHAN_SECONDS) -> None:
+        """Settle the blobs that a dead server left."""
+        before = time.time_ns() - age * 1e9
+        self.settle_for_others([blob for blob in self.blobs.pending() if written_at(blob) < before])
 
     def write_ledgers(self) -> None:
-        with self._tidying:
+        with self._tidying():
             ledgers.write_outdated(self.database, self.blobs)
 
-    def delete_retired(self, patience: float = 0) -> int:
-        """Queries keep a segment for at most `patience` seconds. Return how many segments they are keeping."""
-        with self._tidying:
+    def delete_retired(self, patience: float = limits.STALLED_SECONDS) -> int:
+        """Return how many segments queries are keeping. With no `patience`, they keep none."""
+        with self._tidying():
             with self.database.reading() as connection:
                 query = select(_segments.id, _segments.blob).where(_segments.retired >= 0)
                 retired = {row.id: row.blob for row in connection.execute(query)}
-            free = self.holds.free(retired, patience)
+            elsewhere = self.peers.oldest_hold() if retired and patience else math.inf
+            free = self.holds.free(retired, patience, elsewhere)
             for number in free:
                 self.blobs.delete(retired[number])
                 self._cache.forget(number)
@@ -99,8 +118,15 @@ class Store:
                     connection.execute(forget, [{"number": number} for number in free])
             return len(retired) - len(free)
 
-    def forget_cached(self) -> None:
+    def _forget_cached(self) -> None:
         self._cache = SegmentCache()
+        forget_groupings()
+
+    @contextmanager
+    def _tidying(self) -> Iterator[None]:
+        """One at a time, or a ledger could be written over a newer one, or after its blob has gone."""
+        with self._tidier, self.database.claim("tidying", wait=True):
+            yield
 
     def _load(self, number: int) -> Segment:
         with self.database.reading() as connection:

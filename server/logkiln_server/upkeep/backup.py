@@ -9,7 +9,8 @@ from logkiln_core import frames, locations
 from logkiln_core.errors import DamagedError, ExistsError, InvalidError, UnavailableError
 from logkiln_core.segment import reading
 from logkiln_server.store.blobs import FolderBlobs, sync_folder, write_atomically
-from logkiln_server.store.embedded import BACKUP_MARK, CATALOG, KEYS, SEGMENTS, claim
+from logkiln_server.store.embedded import BACKUP_MARK, CATALOG, SEGMENTS
+from logkiln_server.store.folder import KEYS, TOKEN_NAME, claim
 from logkiln_server.store.store import read_segment
 
 # Each pass copies what was written during the one before, so they shorten quickly.
@@ -25,6 +26,8 @@ class Copied(NamedTuple):
 
 def back_up(data: Path, target: Path) -> Copied:
     """An earlier backup in `target` is brought up to date, and stays usable if that is interrupted."""
+    if (data / TOKEN_NAME).exists():
+        raise InvalidError(f"{data} belongs to a shared store, which is backed up with PostgreSQL's and S3's own tools")
     if not (data / CATALOG).is_file():
         raise InvalidError(f"{data} is not a data folder: it has no {CATALOG}")
     if target.resolve().is_relative_to(data.resolve()):

@@ -3,18 +3,21 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from logkiln_core.errors import DamagedError, KilnError
+from logkiln_core.errors import DamagedError, InvalidError, KilnError
 
 log = logging.getLogger(__name__)
 
 Data = Annotated[
     Path, typer.Option(metavar="DIR", help="The data folder; by default the server's.", show_default=False)
 ]
+BlobsUrl = Annotated[str | None, typer.Option(metavar="URL", help="A shared store's blobs.", show_default=False)]
+CatalogUrl = Annotated[str | None, typer.Option(metavar="URL", help="Its catalog.", show_default=False)]
 
 
 def backup(target: Annotated[Path, typer.Argument(metavar="FOLDER", hidden=True)], data: Data) -> None:
@@ -42,21 +45,43 @@ def restore(source: Annotated[Path, typer.Argument(metavar="FOLDER", hidden=True
     _report(copied.damage)
 
 
-def rebuild(data: Data) -> None:
+def rebuild(data: Data, blobs: BlobsUrl = None, catalog: CatalogUrl = None) -> None:
     """Make a lost or damaged catalog anew from the segments.
 
-    The server must be stopped.
+    The server must be stopped; for a shared store, all of them, and the catalog must be a new database.
     """
-    from logkiln_server.upkeep.rebuild import REPLACED, rebuild
+    from logkiln_server.upkeep.rebuild import REPLACED, rebuild, rebuild_shared
 
     with _explaining():
-        rebuilt = rebuild(data)
-    print(f"Rebuilt the catalog of {data}, with {rebuilt.logs:,} logs.")
-    if not rebuilt.tokens:
+        rebuilt = rebuild_shared(data, *_both(blobs, catalog)) if blobs or catalog else rebuild(data)
+    print(f"Rebuilt the catalog of {blobs or data}, with {rebuilt.logs:,} logs.")
+    if blobs:
+        print("Each server writes a new admin.token at its start; create the other tokens again.")
+    elif not rebuilt.tokens:
         print("Of the tokens only admin.token is left; create the others again.")
     if (data / REPLACED).exists():
         print(f"The former catalog is now {data / REPLACED}; delete it once `logkiln verify` passes.")
     _report(rebuilt.damage)
+
+
+def move(data: Data, blobs: BlobsUrl = None, catalog: CatalogUrl = None) -> None:
+    """Copy the store in the data folder to S3 and PostgreSQL, and verify the copy.
+
+    The server must be stopped. If this is interrupted, run it again. The data folder is left as it is.
+    """
+    from logkiln_server.upkeep.move import move
+
+    with _explaining():
+        moved = move(data, *_both(blobs, catalog), say=partial(print, flush=True))
+    print(f"Moved {moved.logs:,} logs in {moved.segments:,} segments to {blobs}; {moved.new_bytes:,} bytes new.")
+    _report(moved.damage)
+    print("Every log was read back and verified. Start the servers with the same --blobs and --catalog.")
+
+
+def _both(blobs: str | None, catalog: str | None) -> tuple[str, str]:
+    if not (blobs and catalog):
+        raise InvalidError("a shared store needs both --blobs and --catalog")
+    return blobs, catalog
 
 
 @contextmanager
@@ -74,4 +99,4 @@ def _report(damage: list[str]) -> None:
         raise DamagedError("all but the damage above is in order; `logkiln verify` names the logs that it affects")
 
 
-COMMANDS: list[Callable[..., None]] = [backup, restore, rebuild]
+COMMANDS: list[Callable[..., None]] = [backup, restore, rebuild, move]

@@ -5,19 +5,18 @@ It keeps no state of its own, so after a crash the same search finds exactly wha
 
 import time
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from sqlalchemy import insert, select
+from sqlalchemy import select
 
 from logkiln_core.errors import DamagedError, InvalidError, LimitError
 from logkiln_core.limits import KIB
-from logkiln_core.profiles import Level, Profile
+from logkiln_core.profiles import Profile
 from logkiln_core.redaction import Redactor
-from logkiln_core.templates.census import forget_groupings
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
-from logkiln_server.store.embedded import CATALOG
+from logkiln_server.store.blobs import FolderBlobs
+from logkiln_server.store.embedded import CATALOG, SEGMENTS
 from logkiln_server.store.schema import extents, logs, segments
 from logkiln_server.upkeep import texts
 from logkiln_server.upkeep.masking import mask_descriptions, masked
@@ -91,14 +90,14 @@ class _Purge:
         yield from self._rewriter.release()
         store.write_ledgers()
         if found.segments:
-            store.delete_retired()
-        store.forget_cached()
-        forget_groupings()
+            store.delete_retired(patience=0)
+        yield from store.peers.forget_everywhere()
         if insist:
-            self._drop_pending(found.pending)
+            store.settle_for_others(found.pending)
         elif found.pending:
             time.sleep(1)  # most are about to be published
-        if insist and any(CATALOG in place for place in found.places):
+        # A shared catalog's files cannot be searched, and may keep the names of deleted logs too.
+        if store.database.is_shared or (insist and any(CATALOG in place for place in found.places)):
             store.database.scrub()
 
     def names(self, ids: set[int]) -> list[str]:
@@ -170,18 +169,11 @@ class _Purge:
     def _search_files(self, found: _Found) -> Steps:
         """Every other file, byte for byte."""
         folder = self._store.folder
+        if self._store.database.is_shared and FolderBlobs(folder / SEGMENTS).keys():
+            found.places.append(f"perhaps {SEGMENTS}/ in the data folder, where the store was before its move")
         for path in sorted(folder.rglob("*")):
             if path.is_file() and not self._searched.keys() & {path.name, f"{path.name}.kiln"}:
                 found.covered.files += 1
                 if self._worker(texts.search_file, path, self._redactor):
                     found.places.append(f"the file {masked(self._redactor, str(path.relative_to(folder)))}")
                 yield
-
-    def _drop_pending(self, pending: set[str]) -> None:
-        """A row takes each blob's key for good, so that a writer who is still at work cannot publish it."""
-        for blob in pending:
-            with suppress(DamagedError):  # the key is taken: it has been published after all
-                with self._store.database.writing() as connection:
-                    fence = {"blob": blob, "size": 0, "level": Level.FAST.value, "retired": -1, "changes": 0}
-                    connection.execute(insert(segments).values(fence))
-                self._store.blobs.delete(blob)

@@ -8,16 +8,19 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
-from logkiln_core.errors import DamagedError, InvalidError
+from logkiln_core.errors import DamagedError, ExistsError, InvalidError
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store import ledgers
 from logkiln_server.store.arrival import Written
-from logkiln_server.store.blobs import FolderBlobs, sync_folder, written_at
-from logkiln_server.store.embedded import CATALOG, KEYS, SEGMENTS, claim
+from logkiln_server.store.blobs import Blobs, FolderBlobs, sync_folder, written_at
+from logkiln_server.store.embedded import CATALOG, SEGMENTS
+from logkiln_server.store.folder import KEYS, claim
+from logkiln_server.store.postgres import continue_numbering
 from logkiln_server.store.rows import Part, extent_rows, insert_segment, label_rows, retire_if_unused
 from logkiln_server.store.schema import IS_LIVE, extents, keys, labels, logs, segments, tokens
+from logkiln_server.store.shared import connect, is_in_use, mark_of
 from logkiln_server.store.sqlite import Sqlite
 from logkiln_server.store.store import read_segment
 
@@ -52,15 +55,36 @@ def rebuild(data: Path) -> Rebuilt:
     return Rebuilt(count, kept, damage)
 
 
+def rebuild_shared(data: Path, blobs_url: str, catalog: str) -> Rebuilt:
+    """Fills a new database. `data` is the folder of any of the store's servers, which has a copy of the keys."""
+    if not (copied_keys := _copied_keys(data)):
+        raise InvalidError(f"{data} has no {KEYS}; give the data folder of one of the store's servers")
+    with claim(data), connect(blobs_url, catalog) as (blobs, database), database.writing() as connection:
+        if is_in_use(connection):
+            raise ExistsError(f"the catalog {database.name} is in use; rebuild into a new database")
+        connection.execute(delete(keys))  # those of a server that was refused
+        connection.execute(insert(keys), copied_keys)
+        if blobs.mark() != mark_of(connection):
+            raise InvalidError(f"{blobs.url} does not hold the store whose keys are in {data}")
+        damage = _Builder(connection, blobs).build()
+        continue_numbering(connection)
+        return Rebuilt(connection.execute(select(func.count()).select_from(logs)).scalar_one(), 0, damage)
+
+
+def _copied_keys(data: Path) -> list[dict[str, Any]]:
+    with suppress(FileNotFoundError, ValueError):
+        copy = json.loads((data / KEYS).read_bytes())
+        return [{"purpose": purpose, "secret": bytes.fromhex(key)} for purpose, key in copy.items()]
+    return []
+
+
 def _keep_secrets(connection: Connection, data: Path) -> int:
     salvaged: dict[str, list[dict[str, Any]]] = {keys.name: [], tokens.name: []}
     for table in salvaged if (data / CATALOG).exists() else ():
         with suppress(sqlite3.Error), closing(sqlite3.connect(data / CATALOG)) as old:
             old.row_factory = sqlite3.Row
             salvaged[table] = list(map(dict, old.execute(f"SELECT * FROM {table}")))
-    with suppress(FileNotFoundError, ValueError):
-        copy = json.loads((data / KEYS).read_bytes())
-        salvaged[keys.name] = [{"purpose": purpose, "secret": bytes.fromhex(key)} for purpose, key in copy.items()]
+    salvaged[keys.name] = _copied_keys(data) or salvaged[keys.name]
     for table, rows in salvaged.items():
         if rows:
             connection.execute(insert(keys if table == keys.name else tokens), rows)
@@ -70,7 +94,7 @@ def _keep_secrets(connection: Connection, data: Path) -> int:
 class _Builder:
     """Goes from the latest word on a segment to the earliest, so the first that is heard of a name stands."""
 
-    def __init__(self, connection: Connection, blobs: FolderBlobs) -> None:
+    def __init__(self, connection: Connection, blobs: Blobs) -> None:
         self._connection, self._blobs = connection, blobs
         self._damage: list[str] = []
         self._last_id = 0  # logs keep their ids, by which the ledgers know them

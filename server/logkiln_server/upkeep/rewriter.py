@@ -15,7 +15,6 @@ from logkiln_core.profiles import Level
 from logkiln_core.query.scan import batches
 from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
-from logkiln_server.limits import RETIRED_SECONDS
 from logkiln_server.store.schema import segments
 from logkiln_server.store.store import Store
 from logkiln_server.upkeep import texts
@@ -79,7 +78,7 @@ class Rewriter:
                     self.store.write_ledgers()
                 finally:
                     self.store.settle([segment.blob for segment in written])
-                self.store.delete_retired(RETIRED_SECONDS)
+                self.store.delete_retired()
                 self._count(read, changes, level)
             yield
 
@@ -96,7 +95,7 @@ class Rewriter:
         with suppress(KilnError, OSError):  # on a full disk, deleting must come first
             self.store.write_ledgers()
         deadline = time.monotonic() + WAIT_SECONDS
-        while self.store.delete_retired(RETIRED_SECONDS) and time.monotonic() < deadline:
+        while self.store.delete_retired() and time.monotonic() < deadline:
             time.sleep(0.05)
             yield
         self.store.database.shrink()

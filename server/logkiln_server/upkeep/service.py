@@ -13,9 +13,8 @@ from logkiln_core.spans import span_seconds
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
 from logkiln_server.calls import Behaviour, Send
 from logkiln_server.failures import explain
-from logkiln_server.limits import RETIRED_SECONDS
 from logkiln_server.store.store import Store
-from logkiln_server.upkeep import compaction, editing
+from logkiln_server.upkeep import claims, compaction, editing
 from logkiln_server.upkeep.purge import purge
 from logkiln_server.upkeep.reredact import reredact
 from logkiln_server.upkeep.retention import expired
@@ -33,6 +32,7 @@ _SWEEP_SECONDS = 1
 _LEDGER_SECONDS = 5
 _COMPACT_SECONDS = 2
 _RECLAIM_SECONDS = 60
+_ORPHAN_SECONDS = 600
 _AFTER_FAILURE_SECONDS = 60
 # The worker process is slow to start and large, so it stays for this long without work.
 _REST_SECONDS = 60
@@ -74,10 +74,12 @@ class _Service:
         }
 
     def chores(self) -> Iterator[tuple[float, Callable[[], Awaitable[object]]]]:
-        yield _SWEEP_SECONDS, partial(asyncio.to_thread, self._store.delete_retired, RETIRED_SECONDS)
+        yield _SWEEP_SECONDS, partial(asyncio.to_thread, self._store.delete_retired)
         yield _LEDGER_SECONDS, partial(asyncio.to_thread, self._store.write_ledgers)
         yield _RECLAIM_SECONDS, self._reclaim
         yield _REST_SECONDS, self._rest
+        if self._store.database.is_shared:  # an embedded store has orphans only at its start
+            yield _ORPHAN_SECONDS, partial(asyncio.to_thread, self._store.collect_orphans)
         if self._settings.compact:
             yield _COMPACT_SECONDS, self._compact
         if self._settings.retention:
@@ -92,7 +94,7 @@ class _Service:
         vacated: set[int] = set()
         await _run(editing.remove(self._store, pages, dry_run, vacated), send)
         if vacated:
-            await asyncio.to_thread(self._store.delete_retired, RETIRED_SECONDS)  # makes room for the rest
+            await asyncio.to_thread(self._store.delete_retired)  # makes room for the rest
             await asyncio.to_thread(self._store.write_ledgers)
             await self._command(compaction.reclaim(self._rewriter, vacated), send)
 
@@ -100,18 +102,21 @@ class _Service:
         self._commands += 1
         try:
             async with self._turn:
-                await _run(work, send, self._thread)
+                await _run(claims.as_command(self._store.database, work), send, self._thread)
         finally:
             self._commands -= 1
             self._worked = time.monotonic()
 
     async def _chore(self, work: Iterator[None]) -> bool:
         """Return whether there was anything to do."""
-        steps = 0
+        steps, claimed = 0, claims.as_chore(self._store.database, work)
         async with self._turn:
-            while not self._commands and await _step(work, self._thread) is not _DONE:
-                steps += 1
-                self._worked = time.monotonic()
+            try:
+                while not self._commands and await _step(claimed, self._thread) is not _DONE:
+                    steps += 1
+                    self._worked = time.monotonic()
+            finally:
+                _close(claimed, self._thread)
         return steps > 0
 
     async def _compact(self) -> None:
@@ -126,7 +131,8 @@ class _Service:
             log.info("logs have expired", extra={"logs": len(gone.logs)})
 
         pages = expired(self._store, upkeep.ExpireRequest(), self._settings.retention)
-        await _run(editing.remove(self._store, pages, False, vacated := set[int]()), note)
+        removal = editing.remove(self._store, pages, False, vacated := set[int]())
+        await _run(claims.if_unclaimed(self._store.database, "retention", removal), note)
         if vacated:
             await self._reclaim()
             await self._chore(self._rewriter.release())
@@ -142,11 +148,16 @@ async def _run(work: Iterator[Any], send: Send, thread: Executor | None = None) 
         while (response := await _step(work, thread)) is not _DONE:
             if response is not None:
                 await send(response)
-    except asyncio.CancelledError:
-        if thread and isinstance(work, Generator):
-            with suppress(RuntimeError):  # the server is stopping
-                thread.submit(work.close)  # its last words belong on that thread too
-        raise
+    finally:
+        if thread:
+            _close(work, thread)
+
+
+def _close(work: Iterator[Any], thread: Executor) -> None:
+    """Its last words, such as giving up a claim, belong on that thread too."""
+    if isinstance(work, Generator):
+        with suppress(RuntimeError):  # the server is stopping
+            thread.submit(work.close)
 
 
 async def _step(work: Iterator[Any], thread: Executor | None) -> Any:
