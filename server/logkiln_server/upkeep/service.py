@@ -56,6 +56,7 @@ class _Service:
 
     def __init__(self, store: Store, settings: UpkeepSettings, cluster: "Rewrites | None") -> None:
         self._store, self._settings = store, settings
+        self._has_other_writers = store.database.is_shared or cluster is not None
         self._rewriter = Rewriter(store, settings.group_by, cluster)
         self._thread = ThreadPoolExecutor(1, "upkeep")
         self._turn = asyncio.Lock()
@@ -78,7 +79,7 @@ class _Service:
         yield _LEDGER_SECONDS, partial(asyncio.to_thread, self._store.write_ledgers)
         yield _RECLAIM_SECONDS, self._reclaim
         yield _REST_SECONDS, self._rest
-        if self._store.database.is_shared:  # an embedded store has orphans only at its start
+        if self._has_other_writers:  # otherwise there are orphans only at the start
             yield _ORPHAN_SECONDS, partial(asyncio.to_thread, self._store.collect_orphans)
         if self._settings.compact:
             yield _COMPACT_SECONDS, self._compact
