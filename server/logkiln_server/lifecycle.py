@@ -31,8 +31,7 @@ from logkiln_server.store.folder import SPOOL
 from logkiln_server.store.shared import open_shared
 from logkiln_server.traffic import Traffic
 from logkiln_server.upkeep import service as upkeep
-from logkiln_server.web import links
-from logkiln_server.web.serving import serving
+from logkiln_server.web import serving as web
 
 log = logging.getLogger(__name__)
 
@@ -82,11 +81,10 @@ async def serve(config: Config) -> None:
             **await upkeep.start(running, store, config.upkeep, cluster.rewrites),
         }
         running.callback(cluster.close)  # before upkeep stops, which waits for its tasks
-        url = None
-        if config.http:
-            url = await running.enter_async_context(serving(config.http, config, store, gate, behaviours))
+        url, links = await web.start(running, config, store, gate, behaviours)
+        behaviours |= links
+        if url:
             notes.append(f"web on {url}")
-        behaviours |= links.behaviours(store, config.public_url or url)
 
         server.add_generic_rpc_handlers(Service(behaviours, gate, traffic).handlers())
         status = await _add_health_and_reflection(server)

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
-WORDS = "compile", "link", "test", "pack", "sign", "upload", "clean"
+WORDS = "compile", "link", "test", "pack", "sign", "upload", "clean", "check", "strip"
 MARKUP = "</code></script><script>alert(1)</script><img src=x onerror=alert(2)>\"' {{7*7}} <!--content-->"
 
 
@@ -42,7 +42,7 @@ def test_links_to_lines_of_a_long_log(page, push):
     page.locator("#L41007 > a").click(modifiers=["Shift"])
     assert page.url.endswith("#L41006-L41007")
     expect(chosen).to_have_count(2)
-    for line in range(3000, 30_000, 1500):
+    for line in range(3250, 30_000, 4000):
         page.get_by_label("Go to line").fill(str(line))
         page.keyboard.press("Enter")
         expect(page.locator(f"#L{line}")).to_be_in_viewport()

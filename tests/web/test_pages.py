@@ -23,7 +23,7 @@ def hrefs(answer, prefix):
         (b"\x1b[32m10%\r50%\r100%\r  \r", '<span class="fg2">100%</span>'),
         (b"fold:end\r\x1b[0K\r", ""),
         (b"spin -\b\\\b|\bdone\x1b]0;title\a\x1b[?25h", "spin done"),
-        (b"<b>&\x00\xff\xe2\x80\xae", "&lt;b&gt;&amp;␀��"),
+        (b"<b>&\x00\xff\xe2\x80\xae", "&lt;b&gt;&amp;·�·"),
         (b"pw=[redacted-password]", 'pw=<span class="secret">[redacted-password]</span>'),
     ],
 )

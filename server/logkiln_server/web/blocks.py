@@ -7,6 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 from logkiln_core.errors import NotFoundError
+from logkiln_core.explain.wording import cues_of, is_alarming
 from logkiln_core.query.texts import slices, stored_logs
 from logkiln_core.source import Source
 from logkiln_core.templates.template import templates_of
@@ -17,7 +18,7 @@ from logkiln_server.web.terminal import Shown, Terminal
 
 BLOCK_LINES = 500
 # A line repeats if one of so many before it has its template, which also catches templates that take turns.
-_CYCLE = 4
+_CYCLE = 8
 _SHORTEST_FOLD = 6
 
 
@@ -59,8 +60,9 @@ def _records(source: Source, name: str, wanted: range) -> list[bytes]:
 
 
 def _repeating(shown: list[Shown]) -> list[bool]:
-    """A template depends on its record alone, so the rest of the log need not be looked at."""
+    """A template depends on its record alone, so the rest of the log is not needed. An error is never folded away."""
     if not shown:
         return []
-    templates = templates_of(*Texts.of([each.text for each in shown]))[2].tolist()
-    return [template in templates[max(at - _CYCLE, 0) : at] for at, template in enumerate(templates)]
+    texts = Texts.of([each.text for each in shown])
+    templates, alarming = templates_of(*texts)[2].tolist(), is_alarming(cues_of(texts)).tolist()
+    return [not alarming[at] and each in templates[max(at - _CYCLE, 0) : at] for at, each in enumerate(templates)]

@@ -3,11 +3,12 @@
 import asyncio
 import hmac
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
+from itertools import count
 
 from xxhash import xxh3_64_hexdigest
 
@@ -30,32 +31,37 @@ from logkiln_server.store.store import Store
 NAME = "shared.log"
 # Strangers start this work, so it has few threads; two, so that one huge log does not hold up the others.
 THREADS = 2
-KEPT_BYTES = 512 * MIB  # of text; it is held compressed
-IDLE_SECONDS = 3600
+# Copies are kept compressed, and those being read also decoded.
+KEPT_COPIES = 500
+KEPT_BYTES = 128 * MIB
+DECODED_BYTES = 256 * MIB
 SWEEP_SECONDS = 2
 # The copy of a growing log is kept for so many times as long as it took to make.
 REST_FACTOR = 10
+
+_segment_numbers = count()
 
 
 class Copy:
     """A Source that holds one log and knows nothing of the store, so no query can reach beyond it."""
 
-    def __init__(self, store: Store, head: Head, key: bytes) -> None:
-        begun, report = time.monotonic(), Report()
-        self._segments: list[EncodedSegment] = []
-        self._cache = SegmentCache(128 * MIB)
+    def __init__(self, store: Store, head: Head, key: bytes, decoded: SegmentCache, report: Report | None) -> None:
+        """`report` gets what the copy hides beyond the stored log."""
+        begun, encoded = time.monotonic(), list[EncodedSegment]()
         self.log = pb.Log(name=NAME, encoding=head.log.encoding, state=head.log.state, profile=pb.PROFILE_STRICT)
-        with SegmentWriter(self._segments.append, Level.FAST) as writer:
+        with SegmentWriter(encoded.append, Level.FAST) as writer:
             for _, text in texts(store, pb.Filters(names=[head.log.name])):
                 writer.add(self.log, _renewed(store.redactor(Profile.STRICT).redact(text, report), key))
+        self._segments, self._decoded = {next(_segment_numbers): segment for segment in encoded}, decoded
         self._extents, checksums = [], []
-        for number, segment in enumerate(self._segments):
+        for number, segment in self._segments.items():
             for place, entry in enumerate(segment.index.entries):
                 self._extents.append(Extent(NAME, 0, number, place, self.log.records, entry.log.records))
                 self.log.records += entry.log.records
                 self.log.size += entry.log.size
                 checksums.append(entry.checksum)
-        self.hidden = report.counts  # beyond what the stored log hides
+        self.hidden = report.counts if report else Counter()
+        self.memory = sum(len(frame) for segment in encoded for frame in segment.frames)
         self.version = xxh3_64_hexdigest(repr(checksums).encode())
         self.rested = time.monotonic() + REST_FACTOR * (time.monotonic() - begun)
 
@@ -66,10 +72,14 @@ class Copy:
         return iter(self._extents)
 
     def segment(self, number: int) -> Segment:
-        return self._cache.get(number, lambda: Segment(self._segments[number], "the shared copy"))
+        return self._decoded.get(number, lambda: Segment(self._segments[number], "the shared copy"))
 
     def redactor(self, profile: Profile) -> Redactor:
         return Redactor(profile)
+
+    def release(self) -> None:
+        for number in self._segments:
+            self._decoded.forget(number)
 
 
 def _renewed(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
@@ -87,17 +97,22 @@ def _renewed(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
 class _Kept:
     head: Head
     making: asyncio.Future[Copy]
-    used: float = field(default_factory=time.monotonic)
+
+    @property
+    def copy(self) -> Copy | None:
+        return self.making.result() if self.making.done() and not self.making.exception() else None
+
+    @property
+    def memory(self) -> int:
+        return self.copy.memory if self.copy else 0
 
     def serves(self, head: Head) -> bool:
         if (head.id, head.rewrites, head.seals) != (self.head.id, self.head.rewrites, self.head.seals):
             return False
-        if not self.making.done():
-            return True
-        if self.making.exception():
-            return False
+        if not self.copy:
+            return not self.making.done()
         is_level = (head.log.size, head.log.state) == (self.head.log.size, self.head.log.state)
-        return is_level or time.monotonic() < self.making.result().rested
+        return is_level or time.monotonic() < self.copy.rested
 
 
 class Copies:
@@ -105,34 +120,45 @@ class Copies:
         self._store = store
         self._key = store.secrets.key("links")
         self._threads = ThreadPoolExecutor(THREADS, "copy")
-        self._kept: dict[bytes, _Kept] = {}
+        self._decoded = SegmentCache(DECODED_BYTES)
+        self._kept: dict[bytes, _Kept] = {}  # the latest used last
 
-    async def of(self, head: Head, audience: bytes) -> Copy:
+    async def of(self, head: Head, audience: bytes, report: Report | None = None) -> Copy:
         """One `audience` gets the same pseudonyms every time and from every server, and no other gets them."""
-        kept = self._kept.pop(audience, None)
-        if not (kept and kept.serves(head)):
-            make = partial(Copy, self._store, head, hmac.digest(self._key, audience, "sha256"))
-            kept = _Kept(head, asyncio.wrap_future(self._threads.submit(make)))
-            kept.making.add_done_callback(lambda done: done.cancelled() or done.exception())
-        self._kept[audience], kept.used = kept, time.monotonic()
-        while len(self._kept) > 1 and sum(each.head.log.size + MIB for each in self._kept.values()) > KEPT_BYTES:
-            del self._kept[next(iter(self._kept))]
-        return await asyncio.shield(kept.making)
+        return await asyncio.shield(self.prepare(head, audience, report))
+
+    def prepare(self, head: Head, audience: bytes, report: Report | None = None) -> asyncio.Future[Copy]:
+        if not (audience in self._kept and self._kept[audience].serves(head)):
+            self._forget(audience)
+            key = hmac.digest(self._key, audience, "sha256")
+            making = asyncio.wrap_future(self._threads.submit(Copy, self._store, head, key, self._decoded, report))
+            making.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be waiting
+            self._kept[audience] = _Kept(head, making)
+        kept = self._kept[audience] = self._kept.pop(audience)
+        while len(self._kept) > KEPT_COPIES or sum(each.memory for each in self._kept.values()) > KEPT_BYTES:
+            if (oldest := next(iter(self._kept))) == audience:
+                break
+            self._forget(oldest)
+        return kept.making
 
     async def sweep(self) -> None:
-        """Forget the copies that are idle, and those of logs that have been purged or deleted."""
+        """Forget the copies of logs that have been purged or deleted. They would not be shown again."""
         try:
             while True:
                 await asyncio.sleep(SWEEP_SECONDS)
-                with suppress(KilnError):
-                    for audience, kept in list(self._kept.items()):
-                        is_stale = await asyncio.to_thread(self._is_stale, kept)
-                        if is_stale and self._kept.get(audience) is kept:
-                            del self._kept[audience]
+                if heads := {audience: kept.head for audience, kept in self._kept.items()}:
+                    with suppress(KilnError):
+                        for audience in await asyncio.to_thread(self._outdated, heads):
+                            if audience in self._kept and self._kept[audience].head is heads[audience]:
+                                self._forget(audience)
         finally:
             self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _is_stale(self, kept: _Kept) -> bool:
+    def _outdated(self, heads: dict[bytes, Head]) -> list[bytes]:
         with self._store.database.reading() as connection:
-            head = live.by_id(connection, kept.head.id)
-        return not head or head.rewrites != kept.head.rewrites or time.monotonic() > kept.used + IDLE_SECONDS
+            stamps = live.stamps(connection, {head.id for head in heads.values()})
+        return [audience for audience, head in heads.items() if stamps.get(head.id, [None])[0] != head.revision]
+
+    def _forget(self, audience: bytes) -> None:
+        if (kept := self._kept.pop(audience, None)) and kept.copy:
+            kept.copy.release()

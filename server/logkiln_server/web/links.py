@@ -14,10 +14,13 @@ from logkiln_core.errors import InvalidError, NotFoundError
 from logkiln_core.query import require
 from logkiln_proto.v1 import links_pb2 as pb
 from logkiln_server.calls import Behaviour, Send
+from logkiln_server.store import live
 from logkiln_server.store.database import Database
+from logkiln_server.store.live import Head
 from logkiln_server.store.schema import Id, logs, metadata
 from logkiln_server.store.secrets import hash_of
 from logkiln_server.store.store import Store
+from logkiln_server.web.copies import Copies
 
 log = logging.getLogger(__name__)
 
@@ -36,20 +39,28 @@ links = Table(
 )
 
 
-def create(database: Database, name: str, seconds: float) -> tuple[pb.Link, str]:
-    """Also returns the path of its URL, which is not kept."""
+async def create(database: Database, name: str, seconds: float, copies: Copies | None) -> tuple[pb.Link, str]:
+    """Also returns the path of its URL, which is not kept. Its copy is begun at once, to be ready for a visitor."""
     if not 1 <= seconds <= LONGEST_SECONDS:
         raise InvalidError(f"a link can last from 1 second to {LONGEST_SECONDS // 86_400} days")
-    secret, now = token_hex(20), time.time()
+    secret = token_hex(20)
+    link, head = await asyncio.to_thread(_insert, database, name, seconds, hash_of(secret))
+    if copies:
+        copies.prepare(head, hash_of(secret))
+    log.info("link created", extra={"link": link.id})
+    return link, PREFIX + secret
+
+
+def _insert(database: Database, name: str, seconds: float, hashed: bytes) -> tuple[pb.Link, Head]:
+    now = time.time()
     row: dict[str, Any] = {"id": token_hex(6), "created": int(now), "expires": math.ceil(now + seconds)}
     with database.writing() as connection:
         number = connection.scalar(select(logs.c.id).where(logs.c.name == name).with_for_update())
-        if number is None:
+        if not (number and (head := live.by_id(connection, number))):
             raise NotFoundError(f"no log is named {name[:200]!r}")
         connection.execute(delete(links).where(links.c.expires <= int(now)))
-        connection.execute(insert(links), row | {"hash": hash_of(secret), "log": number})
-    log.info("link created", extra={"link": row["id"]})
-    return pb.Link(name=name, **row), PREFIX + secret
+        connection.execute(insert(links), row | {"hash": hashed, "log": number})
+    return pb.Link(name=name, **row), head
 
 
 def find(database: Database, secret: str) -> Row[Any]:
@@ -80,14 +91,14 @@ def revoke(database: Database, id_or_url: str) -> None:
     log.info("link revoked", extra={"link": revoked})
 
 
-def behaviours(store: Store, origin: str | None) -> dict[str, Behaviour]:
+def behaviours(store: Store, origin: str | None, copies: Copies | None) -> dict[str, Behaviour]:
     """`origin` is where browsers reach the web interface."""
 
     async def create_link(request: pb.CreateLinkRequest, send: Send) -> None:
         if not origin:
             raise InvalidError("links need the web interface: start the server with --http HOST:PORT")
         seconds = request.seconds if request.HasField("seconds") else USUAL_SECONDS
-        link, path = await asyncio.to_thread(create, store.database, request.name, seconds)
+        link, path = await create(store.database, request.name, seconds, copies)
         await send(pb.CreateLinkResponse(link=link, url=origin.rstrip("/") + path))
 
     async def list_links(request: pb.ListLinksRequest, send: Send) -> None:

@@ -17,7 +17,7 @@ _MATCH = "match"
 _MOST_MATCHES = 200
 _STAMP = re.compile(rb"(?:\xef\xbb\xbf)?\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]?(?= |$)")
 # Control characters, and those that would show text in another order than it has.
-_UNSEEN = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNSEEN = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
 def line(record: bytes | str, find: Finder | None = None) -> Markup:
@@ -51,10 +51,6 @@ def marked_up(shown: Shown, more: Iterable[Span] = ()) -> Markup:
 
 
 def _piece(text: bytes, styles: list[str]) -> str:
-    safe = escape(_UNSEEN.sub(_picture, text.decode(errors="replace")))
+    safe = escape(_UNSEEN.sub("·", text.decode(errors="replace")))
     tag = "mark" if _MATCH in styles else "span"
     return f'<{tag} class="{" ".join(styles)}">{safe}</{tag}>' if styles else safe
-
-
-def _picture(character: re.Match[str]) -> str:
-    return chr(0x2400 + code) if (code := ord(character[0])) < 0x20 else "\ufffd"

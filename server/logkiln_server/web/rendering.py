@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 import jinja2
+from jinja2.filters import do_filesizeformat
 from starlette.requests import Request
 
 from logkiln_core.redaction import IDENTITY_KINDS
@@ -34,6 +35,17 @@ def _counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def _quantity(amount: float, unit: str) -> str:
+    if unit in ("B", "B/s"):
+        return do_filesizeformat(amount).replace("Bytes", "B") + unit[1:]
+    return f"{amount:,.10g} {unit}".strip()
+
+
+def _shortened(text: str, most: int) -> str:
+    """Names and paths differ mostly at their ends."""
+    return text if len(text) <= most else f"{text[: most // 3]}…{text[most // 3 + 1 - most :]}"
+
+
 def _sentence(text: object) -> str:
     return f"{str(text)[:1].upper()}{str(text)[1:]}."
 
@@ -43,7 +55,7 @@ def _log_url(name: str, line: int = 0) -> str:
 
 
 @jinja2.pass_context
-def _url(context: jinja2.runtime.Context, path: str | None = None, **changes: object) -> str:
+def _url(context: jinja2.runtime.Context, path: str | None = None, /, **changes: object) -> str:
     """This page with some values changed, or another page with the same filters. A label is added to the others."""
     asked = [(key, value) for key, value in context["asked"].multi_items() if path is None or key in FILTERS]
     pairs = [(key, value) for key, value in asked if key not in changes or key == "label"] + list(changes.items())
@@ -64,6 +76,8 @@ _templates.filters.update(
     template=markup.template,
     minute=_minute,
     counted=_counted,
+    quantity=_quantity,
+    shortened=_shortened,
     sentence=_sentence,
     number="{:,}".format,
 )

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 import uvicorn
 
@@ -14,7 +14,7 @@ from logkiln_server.calls import Behaviour
 from logkiln_server.config import Config
 from logkiln_server.store.blobs import write_atomically
 from logkiln_server.store.store import Store
-from logkiln_server.web import rendering
+from logkiln_server.web import links, rendering
 from logkiln_server.web.app import application
 from logkiln_server.web.copies import Copies
 from logkiln_server.web.site import Site
@@ -23,11 +23,21 @@ URL_FILE = "url"
 _EVERYWHERE = "0.0.0.0", "[::]"
 
 
+async def start(
+    running: AsyncExitStack, config: Config, store: Store, gate: Gate, behaviours: Mapping[str, Behaviour]
+) -> tuple[str | None, dict[str, Behaviour]]:
+    """Serve until `running` ends, if that is configured. Return the URL, and the behaviours of the Links service."""
+    if not config.http:
+        return None, links.behaviours(store, config.public_url, None)
+    site = Site(config, store, gate, Copies(store), behaviours)
+    url = await running.enter_async_context(_serving(config.http, site))
+    return url, links.behaviours(store, config.public_url or url, site.copies)
+
+
 @asynccontextmanager
-async def serving(
-    address: str, config: Config, store: Store, gate: Gate, behaviours: Mapping[str, Behaviour]
-) -> AsyncIterator[str]:
+async def _serving(address: str, site: Site) -> AsyncIterator[str]:
     """Gives the URL that it answers at, which it also records in the data folder."""
+    config = site.config
     host, port = locations.split_address(address)
     try:
         listener = socket.create_server(
@@ -40,7 +50,6 @@ async def serving(
     url = f"{'https' if config.tls_cert else 'http'}://{host}:{listener.getsockname()[1]}"
 
     rendering.load_all()
-    site = Site(config, store, gate, Copies(store), behaviours)
     server = _Server(_settings(site))
     running, sweeping = asyncio.create_task(server.serve([listener])), asyncio.create_task(site.copies.sweep())
     try:

@@ -9,7 +9,7 @@ from starlette.responses import RedirectResponse, Response
 
 from logkiln_core import query
 from logkiln_core.explain.log import Log
-from logkiln_core.redaction import IDENTITY_KINDS
+from logkiln_core.redaction import IDENTITY_KINDS, Report
 from logkiln_core.spans import span_seconds
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store import selection
@@ -37,7 +37,7 @@ async def preview(request: Request) -> Response:
     site, head = site_of(request), await head_of(request)
 
     async def hidden() -> Values:
-        copy = await site.copies.of(head, b"preview %d" % head.id)
+        copy = await site.copies.of(head, b"preview %d" % head.id, Report())
         return await asyncio.to_thread(_hidden, site.store, head.log.name, copy)
 
     open_links = await asyncio.to_thread(links.listed, site.store.database, [head.log.name])
@@ -46,7 +46,7 @@ async def preview(request: Request) -> Response:
 
 async def create(request: Request) -> Response:
     site, seconds = site_of(request), span_seconds((await signed_form(request)).get("expires", ""))
-    link, path = await asyncio.to_thread(links.create, site.store.database, request.path_params["name"], seconds)
+    link, path = await links.create(site.store.database, request.path_params["name"], seconds, site.copies)
     return html(request, render(request, "link.html", link=link, link_url=site.origin(request) + path), 201)
 
 
