@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import benchmarks
-from benchmarks import bulk, compaction, farm, scale, search, size, small_logs, speed, startup
+from benchmarks import bulk, compaction, farm, scale, search, size, small_logs, speed, startup, web
 from benchmarks.corpus import Corpus
 from benchmarks.measure import run
 
@@ -44,6 +44,7 @@ SECTIONS: dict[str, Section] = {
     "diff": program("explaining", "breakages"),
     "farm": farm.section,
     "compaction": compaction.section,
+    "web": web.section,
     "bulk": bulk.section,
     "scale": scale.section,
 }
