@@ -1,4 +1,4 @@
-"""A server that gives up on writers quickly, the real command, and Append calls made by hand."""
+"""A server that stores lines and gives up on writers quickly, the real command, and Append calls made by hand."""
 
 import hashlib
 import os
@@ -20,7 +20,7 @@ from logkiln_proto.v1.live_pb2 import AppendRequest
 @pytest.fixture(scope="session")
 def hasty(tmp_path_factory):
     config = tmp_path_factory.mktemp("config") / "server.toml"
-    config.write_text("[live]\nabandon_seconds = 2\n")
+    config.write_text("[live]\nabandon_seconds = 2\nround_seconds = 0.04\n")
     return "--config", config
 
 
@@ -50,7 +50,7 @@ def until():
                     return result
             except (logkiln.NotFoundError, logkiln.UnavailableError):
                 pass
-            time.sleep(0.05)
+            time.sleep(0.02)
         pytest.fail("the condition was never met")
 
     return wait

@@ -139,10 +139,8 @@ def test_push_streams_standard_input_and_knows_a_repeat(command, store, name, un
 
 
 def test_a_refused_push_ends_though_its_input_is_quiet(command, name):
-    assert (
-        command("push", "-", "--name", name, env={"LOGKILN_TOKEN": "wrong"}).wait(20)
-        == logkiln.UnauthenticatedError.exit_code
-    )
+    process = command("push", "-", "--name", name, env={"LOGKILN_TOKEN": "wrong"})
+    assert process.wait(20) == logkiln.UnauthenticatedError.exit_code
 
 
 def test_push_is_exact_without_redaction(command, raw_server, name):

@@ -18,7 +18,7 @@ class Forward:
     The redactor pulls its input, so it has a thread, which runs only while `feed` waits for it.
     """
 
-    def __init__(self, redactor: Redactor, stored: Position) -> None:
+    def __init__(self, redactor: Redactor, stored: Position, round_seconds: float) -> None:
         self.stored = stored
         self.encoding = pb.ENCODING_BYTES
         self.fed = 0
@@ -26,7 +26,8 @@ class Forward:
         self._redactor = redactor
         self._reached = Position()
         self._held = b""
-        self._due = time.monotonic() + limits.PROGRESS_SECONDS
+        self._patience = limits.PROGRESS_ROUNDS * round_seconds
+        self._due = time.monotonic() + self._patience
         self._input: SimpleQueue[bytes] = SimpleQueue()
         self._output: SimpleQueue[bytes | Exception | None] = SimpleQueue()
         self._thread: Thread | None = None
@@ -37,7 +38,7 @@ class Forward:
             self._thread = Thread(target=self._redact, daemon=True)
             self._thread.start()
         if not self._held:
-            self._due = time.monotonic() + limits.PROGRESS_SECONDS
+            self._due = time.monotonic() + self._patience
         self.fed += len(chunk)
         self.has_ended = not chunk
         self._input.put(chunk)
@@ -61,7 +62,7 @@ class Forward:
         """What was ready has been stored."""
         self.stored = self.stored.after(text)
         self._held = self._held[len(text) :]
-        self._due = time.monotonic() + limits.PROGRESS_SECONDS
+        self._due = time.monotonic() + self._patience
 
     def close(self) -> None:
         self._input.put(b"")

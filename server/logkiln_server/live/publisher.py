@@ -32,8 +32,9 @@ class _Addition(NamedTuple):
 
 
 class Publisher:
-    def __init__(self, store: Store, sessions: dict[bytes, Session]) -> None:
+    def __init__(self, store: Store, sessions: dict[bytes, Session], pause: float) -> None:
         self._store = store
+        self._pause = pause
         self._sessions = sessions
         self._redactors = {profile.rank: store.redactor(profile) for profile in Profile}
         self._thread = ThreadPoolExecutor(1, "publish")
@@ -72,9 +73,7 @@ class Publisher:
                 for session in sessions:
                     _answer(session, error)
                 if is_due:
-                    due = time.monotonic() + (
-                        1 if failing else limits.BUSY_ROUND_SECONDS if is_behind else limits.ROUND_SECONDS
-                    )
+                    due = time.monotonic() + (1 if failing else limits.BUSY_ROUND_SECONDS if is_behind else self._pause)
                 await asyncio.sleep(limits.BUSY_ROUND_SECONDS)
         finally:
             await self.settled()
@@ -118,7 +117,7 @@ class Publisher:
             if forward:
                 forward.close()
             redactor = self._redactors[max(session.log.profile, head.log.profile)]
-            forward = session.forward = Forward(redactor, Position(*head.end))
+            forward = session.forward = Forward(redactor, Position(*head.end), self._pause)
         if not forward.ready() and not forward.has_ended:
             try:
                 if (chunk := session.content.read(forward.fed, share)) or session.drained:

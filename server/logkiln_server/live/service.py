@@ -22,7 +22,8 @@ async def start(
 ) -> dict[str, Behaviour]:
     """Start the background work, which `running` stops, and return the behaviour of each method."""
     sessions: dict[bytes, Session] = {}
-    publisher, sealer, followers = Publisher(store, sessions), Sealer(store, batcher), Followers(store)
+    publisher = Publisher(store, sessions, settings.round_seconds)
+    sealer, followers = Sealer(store, batcher), Followers(store)
     appends = Appends(sessions, publisher, sealer, batcher.spool_folder, least, settings.abandon_seconds)
     sweeper = Sweeper(store, appends, sealer, settings.abandon_seconds)
     tasks = [asyncio.create_task(part.run()) for part in (sweeper, sealer, publisher)]
