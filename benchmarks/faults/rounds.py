@@ -4,7 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from random import Random
@@ -18,7 +18,7 @@ from benchmarks.faults.work import Call, Work
 KINDS = "upload", "replacement", "append", "sealing", "compaction", "purge", "retention"
 VICTIMS = {"server": 6, "worker": 2, "both": 2}  # with their odds
 _UPKEEP = KINDS[4:]  # these take turns on the server, so only one is asked for at a time
-_AIM_SECONDS = 60
+_PATIENCE_SECONDS = 60
 
 
 class Run:
@@ -138,6 +138,10 @@ class Run:
                     yield work, clients
                 finally:
                     work.over.set()
+                    if wait(clients, _PATIENCE_SECONDS).not_done:
+                        for each in self._servers:
+                            each.kill()
+                        raise BrokenPromiseError("a call hangs")
             for client in clients:
                 client.result()
             self._seconds |= {
@@ -185,7 +189,7 @@ def _spans(call: Call, moment: float) -> bool:
 
 
 def _wait(condition: Callable[[], bool], otherwise: str) -> None:
-    deadline = time.monotonic() + _AIM_SECONDS
+    deadline = time.monotonic() + _PATIENCE_SECONDS
     while not condition():
         if time.monotonic() > deadline:
             raise BrokenPromiseError(otherwise)

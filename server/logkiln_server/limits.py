@@ -59,6 +59,8 @@ FOLLOWING_THREADS = 2
 
 # Each process needs a segment's working memory. Two at least, so that one huge log does not hold up all others.
 WORKERS = max(2, min(4, os.cpu_count() or 1))
+# A worker that has had nothing to do for this long gives its freed memory back, which is slow to get again.
+IDLE_WORKER_SECONDS = 1
 # Enough that slow queries leave room for quick ones.
 QUERY_THREADS = 16
 

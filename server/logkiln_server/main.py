@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from logkiln_core.errors import KilnError
-from logkiln_server import logs, settings
+from logkiln_server import heap, logs, settings
 from logkiln_server.config import Config
 from logkiln_server.logs import LogFormat
 from logkiln_server.upkeep.commands import COMMANDS
@@ -70,6 +70,7 @@ def _options() -> list[inspect.Parameter]:
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.umask(0o077)
+    heap.share_among_threads()
     *own, _ = inspect.signature(run).parameters.values()
     parameters = own + _options()
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -1,29 +1,22 @@
 """A process that redacts a batch, encodes it and writes its blobs. Redaction holds the GIL, so threads will not do."""
 
 import asyncio
-import logging
-import multiprocessing
 import os
-import signal
-import threading
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
 from logkiln_core import archive, ingest, packing
-from logkiln_core.errors import KilnError, UnavailableError
+from logkiln_core.errors import KilnError
 from logkiln_core.profiles import Level
 from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.child import Child
 from logkiln_server.failures import explain
 from logkiln_server.intake.backlog import BacklogFile
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.blobs import Blobs
-
-log = logging.getLogger(__name__)
 
 
 class Content(Protocol):
@@ -55,29 +48,20 @@ class Worker:
     def __init__(self, blobs: Blobs, redactors: list[Redactor]) -> None:
         self._blobs = blobs
         self.redactors = {redactor.profile.rank: redactor for redactor in redactors}
+        self._child = Child(_prepare, self.redactors)
+        self._thread = ThreadPoolExecutor(1, "worker")
 
     async def start(self) -> None:
-        # Spawned, since gRPC does not survive a fork.
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, (self.redactors,))
-        self._pid = await asyncio.wrap_future(self._pool.submit(os.getpid))
+        await asyncio.wrap_future(self._thread.submit(self._child, os.getpid))
 
     def stop(self) -> None:
         """No receipt was given for work still under way, so it can be dropped."""
-        for process in multiprocessing.active_children():
-            if process.pid == self._pid:
-                process.kill()
-        self._pool.shutdown()
+        self._child.close()
+        self._thread.shutdown(cancel_futures=True)
+        self._child.rest()
 
     async def pack(self, jobs: list[Job]) -> Packed:
-        for _ in range(2):  # the process may have died while idle, through no fault of this batch
-            pool = self._pool
-            with suppress(BrokenProcessPool):
-                return await asyncio.wrap_future(pool.submit(_pack, self._blobs, jobs))
-            if pool is self._pool:  # a batch and a seal can meet the same death
-                log.warning("a worker process ended unexpectedly; starting another")
-                with suppress(BrokenProcessPool):
-                    await self.start()
-        raise UnavailableError("the server's worker process failed; it may be short of memory")
+        return await asyncio.wrap_future(self._thread.submit(self._child, _pack, self._blobs, jobs))
 
 
 # The rest runs in the worker process.
@@ -86,16 +70,8 @@ _redactors: dict[int, Redactor] = {}
 
 
 def _prepare(redactors: dict[int, Redactor]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the server decides when to stop
-    threading.Thread(target=_die_with_server, daemon=True).start()
     _redactors.update(redactors)
     packing.warm_up()
-
-
-def _die_with_server() -> None:
-    if server := multiprocessing.parent_process():
-        server.join()
-        os._exit(1)
 
 
 def _pack(blobs: Blobs, jobs: list[Job]) -> Packed:

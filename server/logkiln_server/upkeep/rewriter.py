@@ -1,5 +1,6 @@
 """The one way in which stored logs are written anew. Compaction, freeing space and purge all go through it."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Iterator
@@ -15,11 +16,11 @@ from logkiln_core.profiles import Level
 from logkiln_core.query.scan import batches
 from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.child import Child
 from logkiln_server.store.schema import segments
 from logkiln_server.store.store import Store
 from logkiln_server.upkeep import texts
 from logkiln_server.upkeep.stored import LogRow, Stored, look_up, rows_in, swap
-from logkiln_server.upkeep.worker import Worker
 
 if TYPE_CHECKING:
     from logkiln_server.bulk.rewriting import Rewrites
@@ -38,7 +39,7 @@ class Rewriter:
     def __init__(self, store: Store, group_by: str | None, cluster: "Rewrites | None" = None) -> None:
         self._cluster = cluster
         self.store = store
-        self.worker = Worker()
+        self.worker = Child(os.nice, 10)  # so that upkeep takes only the time that uploads and queries leave
         self.rewritten = 0  # logs, ever
         self.damaged: set[int] = set()  # ids of logs
         self.unreadable: set[int] = set()  # segments, which the background does not try again
