@@ -16,6 +16,7 @@ from distributed import Client, Event
 
 import logkiln
 from farms import all_that_is_in, build, contents, eventually, push, segments
+from logkiln_core.limits import SEGMENT_LINES
 from logkiln_server.bulk import task
 from logkiln_server.config import Config
 from scripts.local_cluster import LocalCluster
@@ -160,11 +161,13 @@ def test_searches_agree(farm, plain, backlog):
 
 def test_compaction(farm, backlog):
     fill(farm, backlog)
+    for name in ("a-long", "z-long"):  # too many lines for one segment
+        push(farm.client, name, b"\n" * (SEGMENT_LINES * 6 // 10))
     before = contents(farm.client)
-    with on_the_cluster(farm, "rewrite"):
-        assert farm.client.compact().logs == 6
+    with on_the_cluster(farm, "rewrite", 2):
+        assert farm.client.compact().logs == 8
     assert contents(farm.client) == before
-    eventually(lambda: len(segments(farm.data)) == 1)
+    eventually(lambda: len(segments(farm.data)) == 2)
 
 
 def test_a_purge_leaves_nothing_and_tells_the_cluster_nothing(farm, dask):
@@ -297,7 +300,7 @@ def test_the_server_works_while_the_scheduler_is_away(start, plain, backlog, tmp
     assert server.process.returncode == 0
 
 
-def test_tls(start, backlog, tmp_path, monkeypatch):
+def test_with_tls_s3_and_postgresql(start, place, plain, backlog, tmp_path, monkeypatch):
     pair = issue(tmp_path, "dask.test")
     files = {"CA_FILE": pair.cert}
     for role in ("SCHEDULER", "WORKER", "CLIENT"):
@@ -306,11 +309,16 @@ def test_tls(start, backlog, tmp_path, monkeypatch):
         monkeypatch.setenv(f"DASK_DISTRIBUTED__COMM__TLS__{name}", str(path))
     with LocalCluster(tmp_path, "tls") as dask:
         dask.start_scheduler(), dask.start_worker()
-        server = start("--scheduler", dask.address)
+        server = start("--scheduler", dask.address, *place.options)
         assert dask.address.startswith("tls://")
         eventually(lambda: metric(server, "threads") == 1)
         with on_the_cluster(server, "pack"):
-            assert server.client.push(backlog, by_path=True).logs == 6
+            fill(server, backlog, by_path=True)
+        with on_the_cluster(server, "search", 3):
+            assert len(list(server.client.grep("error"))) == 6
+        with on_the_cluster(server, "rewrite"):
+            assert server.client.compact().logs == 6
+        assert anonymous(contents(server.client)) == plain.contents
         server.stop()
 
 
