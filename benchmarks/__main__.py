@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import benchmarks
-from benchmarks import bulk, compaction, farm, scale, search, size, small_logs, speed, startup, web
+from benchmarks import bulk, cluster, compaction, farm, scale, search, size, small_logs, speed, startup, web
 from benchmarks.corpus import Corpus
 from benchmarks.measure import run
 
@@ -46,9 +46,10 @@ SECTIONS: dict[str, Section] = {
     "compaction": compaction.section,
     "web": web.section,
     "bulk": bulk.section,
+    "cluster": cluster.section,
     "scale": scale.section,
 }
-ON_REQUEST = {"bulk", "farm", "scale"}  # they take minutes, or write many gigabytes
+ON_REQUEST = {"bulk", "cluster", "farm", "scale"}  # they take minutes, or write many gigabytes
 PEERS = ("gzip", "zstd", "xz")
 
 

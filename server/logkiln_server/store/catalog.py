@@ -12,8 +12,8 @@ from logkiln_core.errors import ExistsError, KilnError
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store.arrival import Arrival, Outcome, Written
 from logkiln_server.store.database import Database
-from logkiln_server.store.rows import Part, delete_logs, extent_rows, insert_segment, label_rows, retire_if_unused
-from logkiln_server.store.schema import extents, labels, logs, segments
+from logkiln_server.store.rows import Part, delete_logs, extent_rows, index_labels, insert_segment, retire_if_unused
+from logkiln_server.store.schema import extents, logs, segments
 
 _UNFINISHED = {
     pb.STATE_LIVE: "the name is taken by a log that is still being written; wait for its end, or use another name",
@@ -124,8 +124,8 @@ class Catalog:
         ]
         inserted = connection.execute(insert(logs).returning(logs.c.id, logs.c.name), rows).all()
         connection.execute(insert(extents), [row for log, name in inserted for row in extent_rows(log, parts[name])])
-        if pairs := label_rows([arrival.log for arrival in arrivals]):
-            connection.execute(insert(labels), pairs)
+        labels = {arrival.log.name: arrival.log.labels for arrival in arrivals}
+        index_labels(connection, ((log, name, labels[name]) for log, name in inserted))
 
 
 def _named(connection: Connection, among: Collection[str] | None) -> set[str]:

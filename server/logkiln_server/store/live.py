@@ -26,7 +26,7 @@ from sqlalchemy import (
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store import rows
 from logkiln_server.store.rows import Part
-from logkiln_server.store.schema import IS_LIVE, Id, extents, labels, logs, metadata, segments
+from logkiln_server.store.schema import IS_LIVE, Id, extents, logs, metadata, segments
 
 # A row outlasts the seal by some weeks, so that a writer which missed the answer is still known when it asks again.
 writers = Table(
@@ -134,8 +134,7 @@ def create(connection: Connection, writer: bytes, log: pb.Log, empty: Part) -> b
     connection.execute(insert(extents), rows.extent_rows(number, [empty]))
     zeros = dict.fromkeys(["revisions", "seals", "breaks", "line_bytes"], 0)
     connection.execute(insert(writers), {"log": number, "writer": writer, "heard": now, **zeros})
-    if log.labels:
-        connection.execute(insert(labels), rows.label_rows([log]))
+    rows.index_labels(connection, [(number, log.name, log.labels)])
     return True
 
 

@@ -1,7 +1,9 @@
 """Steps that changes to the catalog have in common."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from hashlib import blake2b
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert, select, update
@@ -13,7 +15,9 @@ from logkiln_core.profiles import Level
 from logkiln_core.segment import text_size
 from logkiln_proto.v1.archive_pb2 import SegmentIndex
 from logkiln_server.store.arrival import Written
-from logkiln_server.store.schema import extents, labels, logs, segments
+from logkiln_server.store.schema import START_CHARACTERS, extents, labels, logs, segments
+
+Labelled = tuple[int, str, Mapping[str, str]]  # a log's id, name and labels
 
 
 class Part(NamedTuple):
@@ -56,8 +60,14 @@ def extent_rows(log: int, parts: list[Part]) -> list[dict[str, int]]:
     return rows
 
 
-def label_rows(labelled: Sequence[Any]) -> list[dict[str, str]]:
-    return [{"key": key, "value": value, "name": log.name} for log in labelled for key, value in log.labels.items()]
+def label_hash(key: str, value: str) -> int:
+    """Nobody can make a label that has the hash of a given one."""
+    return int.from_bytes(blake2b(f"{key}={value}".encode(), digest_size=8).digest(), signed=True)
+
+
+def index_labels(connection: Connection, labelled: Iterable[Labelled]) -> None:
+    if rows := _label_rows(labelled):
+        connection.execute(insert(labels), rows)
 
 
 def delete_logs(connection: Connection, rows: Sequence[Row[Any]]) -> list[int]:
@@ -77,8 +87,7 @@ def relabel(connection: Connection, row: Row[Any], name: str, pairs: Mapping[str
     revision = row.revision + (name != row.name)
     connection.execute(update(logs).where(*same).values(name=name, labels=dict(pairs), revision=revision))
     _unindex(connection, [row])
-    if pairs:
-        connection.execute(insert(labels), [{"key": key, "value": value, "name": name} for key, value in pairs.items()])
+    index_labels(connection, [(row.id, name, pairs)])
     return True
 
 
@@ -105,6 +114,14 @@ def _segments_of(connection: Connection, ids: Collection[int]) -> list[int]:
     return list(connection.scalars(select(extents.c.segment).where(extents.c.log.in_(ids)).distinct()))
 
 
+def _label_rows(labelled: Iterable[Labelled]) -> list[dict[str, Any]]:
+    return [
+        {"label": label, "start": name[:START_CHARACTERS], "log": log}
+        for log, name, pairs in labelled
+        for label in set(starmap(label_hash, pairs.items()))
+    ]
+
+
 def _unindex(connection: Connection, rows: Sequence[Row[Any]]) -> None:
-    if pairs := label_rows(rows):
+    if pairs := _label_rows((row.id, row.name, row.labels) for row in rows):
         connection.execute(delete(labels).where(*(column == bindparam(column.name) for column in labels.c)), pairs)

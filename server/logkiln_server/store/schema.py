@@ -47,13 +47,15 @@ logs = Table(
 IS_LIVE = logs.c.state == literal_column("1")
 Index("ix_logs_live", logs.c.state, sqlite_where=IS_LIVE, postgresql_where=IS_LIVE)
 
-# An index of logs.labels. It holds names, so that the logs with a label come out in name order.
+# An index of logs.labels. It holds the start of each name, so that the logs with a label come out in name order
+# but for a few that start alike. Whole labels and names would make it half of the catalog.
+START_CHARACTERS = 48
 labels = Table(
     "labels",
     metadata,
-    Column("key", Text, primary_key=True),
-    Column("value", Text, primary_key=True),
-    Column("name", Name, primary_key=True),
+    Column("label", BigInteger, primary_key=True),  # a hash of key and value
+    Column("start", Name, primary_key=True),
+    Column("log", BigInteger, primary_key=True),
     sqlite_with_rowid=False,
 )
 

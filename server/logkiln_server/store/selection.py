@@ -15,6 +15,8 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.store import schema
 from logkiln_server.store.database import Database
+from logkiln_server.store.rows import label_hash
+from logkiln_server.store.schema import START_CHARACTERS
 
 _logs, _labels, _extents = schema.logs.c, schema.labels.c, schema.extents.c
 _LOG_FIELDS = "name", "labels", "time", "size", "records", "profile", "rules_version", "encoding", "state"
@@ -60,7 +62,7 @@ def _pages(database: Database, filters: pb.Filters, after: str, shape: Callable[
         with database.reading() as connection:
             return connection.execute(shape(page)).all()
 
-    query, name = _selection(database, filters)
+    query, name, start = _selection(database, filters)
     if filters.names:
         names = sorted({wanted for wanted in filters.names if wanted > after})
         for start in range(0, len(names), limits.PAGE_LOGS):
@@ -68,16 +70,19 @@ def _pages(database: Database, filters: pb.Filters, after: str, shape: Callable[
         return
     # One lower bound only: given two, SQLite may seek to the lesser and scan from there for every page.
     prefix = _prefix(filters.glob)
-    bound, size = name >= prefix if prefix > after else name > after, limits.FIRST_PAGE_LOGS
+    size = limits.FIRST_PAGE_LOGS
     while True:
-        yield (page := fetch(query.where(bound).limit(size)))
+        bounds = [name >= prefix if prefix > after else name > after]
+        if start is not None:
+            bounds.append(start >= max(prefix, after)[:START_CHARACTERS])
+        yield (page := fetch(query.where(*bounds).limit(size)))
         if len(page) < size:
             return
-        bound, size = name > page[-1][0], limits.PAGE_LOGS
+        after, size = page[-1][0], limits.PAGE_LOGS
 
 
-def _selection(database: Database, filters: pb.Filters) -> tuple[Query, ColumnElement[str]]:
-    """A query for the logs that may be selected, and the name column that orders it.
+def _selection(database: Database, filters: pb.Filters) -> tuple[Query, ColumnElement[str], ColumnElement[str] | None]:
+    """A query for the logs that may be selected, the name that orders it, and its start if a label's logs are walked.
 
     It starts from the narrowest index. An empty addition to a column keeps the database from using that column's.
     """
@@ -85,21 +90,28 @@ def _selection(database: Database, filters: pb.Filters) -> tuple[Query, ColumnEl
     query: Query = select(schema.logs)
     name: ColumnElement[str] = _logs.name
     labels, prefix = sorted(filters.labels.items()), _prefix(filters.glob)
+    start: ColumnElement[str] | None = None
     if len(labels) > 1:
         labels.sort(key=lambda label: _how_many(database, _labelled(label)))
     if _period_is_narrowest(database, filters, labels, prefix):
         query, name = query.where(*_period(_logs.time, filters)), name + ""
     else:
         query = query.where(*_period(_logs.time + 0, filters))
-        if labels:
-            name = _labels.name  # walk the rarest label's logs
-            query = query.join(schema.labels, name == _logs.name).where(*_is(_labels, *labels.pop(0)))
+        if labels and not filters.names:
+            name, start = name + "", _labels.start  # walk the rarest label's logs
+            query = query.join(schema.labels, _labels.log == _logs.id).where(
+                _labels.label == label_hash(*labels.pop(0))
+            )
+            query = query.where(start <= (prefix + _LAST_CHARACTERS)[:START_CHARACTERS]).order_by(start)
+    own = (func.substr(_logs.name, 1, START_CHARACTERS), _logs.id) if start is None else (start, _labels.log)
     for label in labels:
         other = schema.labels.alias().c
-        query = query.where(exists().where(*_is(other, *label), other.name == name))
+        query = query.where(
+            exists().where(other.label == label_hash(*label), other.start == own[0], other.log == own[1])
+        )
     if filters.glob:
         query = query.where(name <= prefix + _LAST_CHARACTERS, name.like(_like(filters.glob), "\\"))
-    return query.order_by(name), name
+    return query.order_by(name), name, start
 
 
 def _period_is_narrowest(database: Database, filters: pb.Filters, labels: list[tuple[str, str]], prefix: str) -> bool:
@@ -111,16 +123,12 @@ def _period_is_narrowest(database: Database, filters: pb.Filters, labels: list[t
         return False
     rivals = [_labelled(label) for label in labels[:1]]
     if prefix:
-        rivals.append(select(_logs.name).where(_logs.name.between(prefix, prefix + _LAST_CHARACTERS)))
+        rivals.append(select(_logs.name).where(_logs.name >= prefix, _logs.name <= prefix + _LAST_CHARACTERS))
     return all(_how_many(database, rival, count) == count for rival in rivals)
 
 
 def _labelled(label: tuple[str, str]) -> Query:
-    return select(_labels.name).where(*_is(_labels, *label))
-
-
-def _is(labels: Any, key: str, value: str) -> list[ColumnElement[bool]]:
-    return [labels.key == key, labels.value == value]
+    return select(_labels.log).where(_labels.label == label_hash(*label))
 
 
 def _period(time: ColumnElement[int], filters: pb.Filters) -> list[ColumnElement[bool]]:

@@ -18,8 +18,8 @@ from logkiln_server.store.blobs import Blobs, FolderBlobs, sync_folder, written_
 from logkiln_server.store.embedded import CATALOG, SEGMENTS
 from logkiln_server.store.folder import KEYS, claim
 from logkiln_server.store.postgres import continue_numbering
-from logkiln_server.store.rows import Part, extent_rows, insert_segment, label_rows, retire_if_unused
-from logkiln_server.store.schema import IS_LIVE, extents, keys, labels, logs, segments, tokens
+from logkiln_server.store.rows import Part, extent_rows, index_labels, insert_segment, retire_if_unused
+from logkiln_server.store.schema import IS_LIVE, extents, keys, logs, segments, tokens
 from logkiln_server.store.shared import connect, is_in_use, mark_of
 from logkiln_server.store.sqlite import Sqlite
 from logkiln_server.store.store import read_segment
@@ -162,8 +162,7 @@ class _Builder:
     def _insert(self, row: dict[str, Any]) -> bool:
         if self._connection.scalar(select(logs.c.id).where(logs.c.name == row["name"])):
             return False
-        if pairs := label_rows([pb.Log(name=row["name"], labels=row["labels"])]):
-            self._connection.execute(insert(labels), pairs)
+        index_labels(self._connection, [(row["id"], row["name"], row["labels"])])
         self._connection.execute(insert(logs), row)
         return True
 
