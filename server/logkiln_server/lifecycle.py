@@ -1,6 +1,7 @@
 """Starts the server's parts in order, and stops them in reverse."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -88,6 +89,7 @@ async def serve(config: Config) -> None:
 
         server.add_generic_rpc_handlers(Service(behaviours, gate, traffic).handlers())
         status = await _add_health_and_reflection(server)
+        gc.freeze()  # or every full collection would pause all calls to go through the libraries
         stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)

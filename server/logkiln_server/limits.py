@@ -79,6 +79,8 @@ ORPHAN_SECONDS = 6 * 3600
 
 # A query keeps the segments that it began with for as long as it works, or until its caller stalls for this long.
 STALLED_SECONDS = 3600
+# When a query has not used them for this long, garbage is collected, in case that is all that is left of it.
+IDLE_HOLD_SECONDS = 1
 
 # The defaults of three settings. Calls open at once are counted apart for writing, reading and administering, so
 # that followers cannot crowd out builders, nor either of them the administrator.

@@ -1,18 +1,20 @@
 """Keeps a retired segment for as long as a query that may have looked it up is under way."""
 
+import gc
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from weakref import WeakSet
 
 from logkiln_core.source import Extent
+from logkiln_server import limits
 
 
 class Hold:
     """While it is referred to and in use, no segment is deleted that held a log when it was made."""
 
     def __init__(self) -> None:
-        self.since = self.used = time.monotonic()
+        self.since = self.used = self.doubted = time.monotonic()
 
     def on(self, extents: Iterable[Extent]) -> Iterator[Extent]:
         """The extents refer to this hold, so a query keeps it without knowing, and no longer than it keeps them."""
@@ -50,9 +52,22 @@ class Holds:
 
     def oldest(self, patience: float) -> float:
         """Every hold that stands, or is yet to be made, is from this time or later."""
+        if self._doubt():
+            gc.collect()
         with self._lock:
             now = time.monotonic()
             return min((hold.since for hold in self._holds if hold.used > now - patience), default=now)
+
+    def _doubt(self) -> bool:
+        """Whether a hold is idle, as when only a failed query's traceback keeps it. Each is doubted ever less often."""
+        with self._lock:
+            now = time.monotonic()
+            idle = [hold for hold in self._holds if now - hold.used > limits.IDLE_HOLD_SECONDS]
+            if not any(now - hold.doubted > hold.doubted - hold.used for hold in idle):
+                return False
+            for hold in idle:
+                hold.doubted = now
+            return True
 
     def free(self, retired: Iterable[int], patience: float, oldest_elsewhere: float) -> list[int]:
         """Of all retired segments, those that no query holds, here or on another server."""
