@@ -122,7 +122,8 @@ def test_the_spool_of_a_killed_run_is_sent_as_incomplete(command, store, name, u
 def test_a_taken_name_keeps_both_logs_until_the_user_decides(command, store, name):
     with store.writer(name) as log:
         log.write(b"first\n")
-    assert finish(command("run", "--name", name, "--", "echo", "second"))[0] == 0
+    status, _, err = finish(command("run", "--name", name, "--", "echo", "second"))
+    assert (status, b"spool --send --replace" in err) == (0, True)
     assert store.cat(name) == b"first\n"
     assert finish(command("spool", "--send", "--replace", name))[0] == 0
     assert store.cat(name) == b"second\n"

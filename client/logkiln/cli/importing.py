@@ -48,6 +48,10 @@ def _sum_up(proof: Proof, in_archive: bool) -> None:
     faults = ", ".join(f"{proof.faults[fault]:,} {fault}" for fault in _ERRORS if proof.faults[fault])
     verdict = f"{faults}. Keep those originals" if faults else "all are stored whole, and decode"
     write_line(f"Verified {counted(proof.logs, 'original')} ({size(proof.size)}); {verdict}")
+    if not proof.logs:
+        if proof.faults["missing"]:
+            write_line("A log's name is its path below the folder given, so give the folder that was stored")
+        return
     if not proof.redacted_logs:
         write_line("Redaction removed nothing from the verified logs")
         return

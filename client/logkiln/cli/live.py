@@ -18,7 +18,7 @@ from logkiln.cli.terminal import complain, say, write_json
 from logkiln.live.plan import Plan
 from logkiln.times import When, to_datetime
 from logkiln_core.compression import read_chunks
-from logkiln_core.errors import InvalidError, KilnError, NotFoundError
+from logkiln_core.errors import ExistsError, InvalidError, KilnError, NotFoundError
 
 if TYPE_CHECKING:
     from logkiln.live.build import Build
@@ -174,6 +174,8 @@ def _log_build(store: Server, plan: Plan, build: "Build") -> int:
         writer.close(patience=Patience(_SILENT_SECONDS, _END_SECONDS))
     except KilnError as error:
         _warn(str(error))
+        if writer.spooled and isinstance(error, ExistsError):
+            _warn(f"to overwrite the stored log with this one: logkiln spool --send --replace {plan.opening.name}")
     else:
         backlog.join(deadline - clock.monotonic())
     return status
