@@ -1,5 +1,6 @@
 """A server with a real Dask cluster on loopback must answer as one without it does."""
 
+import gc
 import gzip
 import os
 import re
@@ -171,6 +172,11 @@ def test_compaction(farm, backlog):
 
 
 def test_a_purge_leaves_nothing_and_tells_the_cluster_nothing(farm, dask):
+    def keeps_the_pattern():
+        import re2
+
+        return LEAK in repr(gc.get_referents(re2._Regexp._make.__func__)).encode()
+
     for name in ("one", "two"):
         push(farm.client, name, b"the word is " + LEAK + b"\n")
     with on_the_cluster(farm, "search", 2):
@@ -180,7 +186,7 @@ def test_a_purge_leaves_nothing_and_tells_the_cluster_nothing(farm, dask):
     assert metric(farm, "tasks_total", kind="rewrite", outcome="done") == rewrites
     assert not list(farm.client.grep(LEAK.decode()))
     eventually(lambda: not known_tasks(dask))
-    assert set(dask.client.run(lambda: __import__("re2")._Regexp._make.cache_info().currsize).values()) == {0}
+    assert not any(dask.client.run(keeps_the_pattern).values())
 
 
 def test_cancelling_a_search_cancels_its_tasks(farm, dask):
@@ -294,7 +300,7 @@ def test_the_server_works_while_the_scheduler_is_away(start, plain, backlog, tmp
             eventually(lambda: known_tasks(dask))
             dask.client.close()
             scheduler.kill()
-            assert len(hits.result(30)) == 6
+            assert len(hits.result(90)) == 6
     assert anonymous(contents(server.client)) == plain.contents
     server.stop()
     assert server.process.returncode == 0

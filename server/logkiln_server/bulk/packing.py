@@ -8,11 +8,14 @@ from functools import partial
 import zstandard
 
 from logkiln_core.limits import CHUNK_BYTES, MIB
+from logkiln_core.redaction import Redactor
+from logkiln_core.redaction.rules.naming import meaning
 from logkiln_server import limits
 from logkiln_server.bulk.blobs import for_workers, have_arrived
 from logkiln_server.bulk.cluster import Cluster, Kind
 from logkiln_server.intake.backlog import BacklogFile
 from logkiln_server.intake.worker import Content, Job, Packed, Worker, pack
+from logkiln_server.store.blobs import Blobs
 from logkiln_server.store.store import Store
 
 # A smaller batch is done here in the time that it would take to hand it over.
@@ -48,11 +51,19 @@ class Packer:
     async def pack(self, local: Worker, jobs: list[Job]) -> Packed:
         blobs = self._store.blobs
         carried = await asyncio.to_thread(list, map(_portable, jobs))
-        task = self._cluster.submit(Kind.PACK, pack, for_workers(blobs), local.redactors, carried)
+        task = self._cluster.submit(Kind.PACK, _pack, for_workers(blobs), local.redactors, carried)
         packed = await asyncio.wrap_future(task)
         if packed is None or not await asyncio.to_thread(have_arrived, self._cluster, blobs, packed.written):
             return await local.pack(jobs)
         return packed
+
+
+def _pack(blobs: Blobs, redactors: dict[int, Redactor], jobs: list[Job]) -> Packed:
+    """Runs on a worker, which keeps no word of the logs, so a purge has nothing to clear there."""
+    try:
+        return pack(blobs, redactors, jobs)
+    finally:
+        meaning.cache_clear()
 
 
 class _Carried:
