@@ -96,6 +96,11 @@ class Postgres(Database):
         return self._unavailable(reason)
 
 
+def allow_pauses(connection: Connection) -> None:
+    """For a transaction that waits for other things, while no server is running."""
+    connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+
 def continue_numbering(connection: Connection) -> None:
     """After rows were inserted with the ids that they had elsewhere."""
     for table in ("logs", "segments"):

@@ -17,7 +17,7 @@ from logkiln_server.store.arrival import Written
 from logkiln_server.store.blobs import Blobs, FolderBlobs, sync_folder, written_at
 from logkiln_server.store.embedded import CATALOG, SEGMENTS
 from logkiln_server.store.folder import KEYS, claim
-from logkiln_server.store.postgres import continue_numbering
+from logkiln_server.store.postgres import allow_pauses, continue_numbering
 from logkiln_server.store.rows import Part, extent_rows, index_labels, insert_segment, retire_if_unused
 from logkiln_server.store.schema import IS_LIVE, extents, keys, logs, segments, tokens
 from logkiln_server.store.shared import connect, is_in_use, mark_of
@@ -60,6 +60,7 @@ def rebuild_shared(data: Path, blobs_url: str, catalog: str) -> Rebuilt:
     if not (copied_keys := _copied_keys(data)):
         raise InvalidError(f"{data} has no {KEYS}; give the data folder of one of the store's servers")
     with claim(data), connect(blobs_url, catalog) as (blobs, database), database.writing() as connection:
+        allow_pauses(connection)
         if is_in_use(connection):
             raise ExistsError(f"the catalog {database.name} is in use; rebuild into a new database")
         connection.execute(delete(keys))  # those of a server that was refused
