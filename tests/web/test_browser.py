@@ -35,19 +35,22 @@ def test_links_to_lines_of_a_long_log(page, push):
     expect(chosen).to_have_text([re.compile(f"step {n}$") for n in (41002, 41003, 41004)])
     place = page.locator("#L41002").bounding_box()["y"]
     expect(page.locator("#L40990")).to_be_in_viewport()  # of the block before
-    expect(page.locator(".why")).to_contain_text("out of luck")
+    expect(page.locator(".why .fault")).to_contain_text("out of luck")
     assert abs(page.locator("#L41002").bounding_box()["y"] - place) < 2
 
     page.locator("#L41006 > a").click()
     page.locator("#L41007 > a").click(modifiers=["Shift"])
     assert page.url.endswith("#L41006-L41007")
     expect(chosen).to_have_count(2)
-    for line in range(3250, 30_000, 4000):
-        page.get_by_label("Go to line").fill(str(line))
+    for line in range(3001, 30_000, 4000):
+        page.locator("#go input").fill(str(line))
         page.keyboard.press("Enter")
         expect(page.locator(f"#L{line}")).to_be_in_viewport()
-    assert page.locator("#lines .line").count() <= 7000
-    page.locator(".why .line", has_text="out of luck").click()
+    expect(page.locator("#L41002")).to_have_count(0)  # far blocks are let go
+    page.keyboard.press("Tab")
+    page.keyboard.press("Home")
+    expect(page.locator("h1")).to_be_in_viewport()
+    page.locator(".why .line").last.click()
     expect(page.locator("#L60001.chosen")).to_be_in_viewport()
 
 

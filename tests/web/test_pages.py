@@ -31,6 +31,14 @@ def test_a_record_looks_as_in_a_terminal(record, expected):
     assert markup.line(record) == expected
 
 
+def test_templates_that_take_turns_are_folded_and_errors_are_not(push, reader):
+    fetches = "".join(f"Fetching part {n}\nFetched {n} kB\n" for n in range(20))
+    errors = "".join(f"main.c:{n}:1: error: expected ';'\n" for n in range(20))
+    html = reader.get(f"/lines/{push(fetches + errors)}").html
+    [folded] = re.findall(r"<details.*?</details>", html, re.DOTALL)
+    assert re.findall(r'id="L(\d+)"', folded) == [str(line) for line in range(3, 40)]
+
+
 def test_the_list_filters_and_pages(store, folder, reader, tmp_path):
     for number in range(105):
         (tmp_path / f"{number:03}.log").write_text(f"build {number}\n")
@@ -80,7 +88,8 @@ def test_templates_diff_and_overview_lead_to_lines(push, folder, reader):
     diff = reader.get(f"/diff?good={good}&bad={bad}")
     assert {f"/log/{bad}#L6", f"/log/{good}#L2", f"/log/{bad}#L3"} <= set(hrefs(diff, "/log/"))
     assert re.findall(r"<mark[^>]*>([^<]+)", diff.html) == ["9.1.0", "9.2.0"]
-    assert re.search(r"Logs2\D.*password\s+1\s", reader.get(f"/overview?name={folder}").text, re.DOTALL)
+    overview = reader.get(f"/overview?name={folder}")
+    assert "<dd>2</dd><dd>10 lines</dd>" in overview.html and re.search(r"password\s+1\s", overview.text)
 
 
 def test_a_slow_page_begins_at_once_and_its_work_ends_when_the_visitor_leaves():

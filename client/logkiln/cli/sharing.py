@@ -53,9 +53,13 @@ def share(
         if selection != Selection(server=selection.server):
             raise InvalidError("links are kept by a server and go by a log's name, so they take neither -a nor filters")
         with logkiln.connect(selection.server) as server:
-            if revoke is not None:
-                return _revoke_link(server, names, revoke)
-            return _create_link(server, names, expires, json) if link else _list_links(server, names, json)
+            if link:
+                _create_link(server, names, expires, json)
+            elif links:
+                _list_links(server, names, json)
+            else:
+                _revoke_link(server, names, str(revoke))
+        return
     if json:
         raise InvalidError("--json is for --link and --links")
     filters = selection.filters(names)

@@ -47,6 +47,12 @@ def block(source: Source, name: str, number: int) -> list[Run]:
     return runs
 
 
+def alarming(shown: list[Shown]) -> list[bool]:
+    """Which lines report a fault."""
+    flags: list[bool] = is_alarming(cues_of(Texts.of([each.text for each in shown]))).tolist() if shown else []
+    return flags
+
+
 def _records(source: Source, name: str, wanted: range) -> list[bytes]:
     if not (stored := next(stored_logs(source, pb.Filters(names=[name])), None)):
         raise NotFoundError("the log has been removed")
@@ -63,6 +69,5 @@ def _repeating(shown: list[Shown]) -> list[bool]:
     """A template depends on its record alone, so the rest of the log is not needed. An error is never folded away."""
     if not shown:
         return []
-    texts = Texts.of([each.text for each in shown])
-    templates, alarming = templates_of(*texts)[2].tolist(), is_alarming(cues_of(texts)).tolist()
-    return [not alarming[at] and each in templates[max(at - _CYCLE, 0) : at] for at, each in enumerate(templates)]
+    templates, faults = templates_of(*Texts.of([each.text for each in shown]))[2].tolist(), alarming(shown)
+    return [not faults[at] and each in templates[max(at - _CYCLE, 0) : at] for at, each in enumerate(templates)]

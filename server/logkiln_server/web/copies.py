@@ -13,7 +13,7 @@ from itertools import count
 from xxhash import xxh3_64_hexdigest
 
 from logkiln_core.cache import SegmentCache
-from logkiln_core.errors import KilnError
+from logkiln_core.errors import KilnError, UnavailableError
 from logkiln_core.frames import EncodedSegment
 from logkiln_core.limits import MIB
 from logkiln_core.packing import SegmentWriter
@@ -45,13 +45,12 @@ _segment_numbers = count()
 class Copy:
     """A Source that holds one log and knows nothing of the store, so no query can reach beyond it."""
 
-    def __init__(self, store: Store, head: Head, key: bytes, decoded: SegmentCache, report: Report | None) -> None:
-        """`report` gets what the copy hides beyond the stored log."""
+    def __init__(self, log: pb.Log, text: Iterable[bytes], decoded: SegmentCache, report: Report | None) -> None:
+        """Reading `text` fills `report` with what the copy hides beyond the stored log."""
         begun, encoded = time.monotonic(), list[EncodedSegment]()
-        self.log = pb.Log(name=NAME, encoding=head.log.encoding, state=head.log.state, profile=pb.PROFILE_STRICT)
+        self.log = pb.Log(name=NAME, encoding=log.encoding, state=log.state, profile=pb.PROFILE_STRICT)
         with SegmentWriter(encoded.append, Level.FAST) as writer:
-            for _, text in texts(store, pb.Filters(names=[head.log.name])):
-                writer.add(self.log, _renewed(store.redactor(Profile.STRICT).redact(text, report), key))
+            writer.add(self.log, text)
         self._segments, self._decoded = {next(_segment_numbers): segment for segment in encoded}, decoded
         self._extents, checksums = [], []
         for number, segment in self._segments.items():
@@ -122,6 +121,7 @@ class Copies:
         self._threads = ThreadPoolExecutor(THREADS, "copy")
         self._decoded = SegmentCache(DECODED_BYTES)
         self._kept: dict[bytes, _Kept] = {}  # the latest used last
+        self._is_stopping = False
 
     async def of(self, head: Head, audience: bytes, report: Report | None = None) -> Copy:
         """One `audience` gets the same pseudonyms every time and from every server, and no other gets them."""
@@ -130,8 +130,8 @@ class Copies:
     def prepare(self, head: Head, audience: bytes, report: Report | None = None) -> asyncio.Future[Copy]:
         if not (audience in self._kept and self._kept[audience].serves(head)):
             self._forget(audience)
-            key = hmac.digest(self._key, audience, "sha256")
-            making = asyncio.wrap_future(self._threads.submit(Copy, self._store, head, key, self._decoded, report))
+            text = _renewed(self._strict(head.log.name, report), hmac.digest(self._key, audience, "sha256"))
+            making = asyncio.wrap_future(self._threads.submit(Copy, head.log, text, self._decoded, report))
             making.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be waiting
             self._kept[audience] = _Kept(head, making)
         kept = self._kept[audience] = self._kept.pop(audience)
@@ -152,7 +152,19 @@ class Copies:
                             if audience in self._kept and self._kept[audience].head is heads[audience]:
                                 self._forget(audience)
         finally:
+            self._is_stopping = True
             self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def _strict(self, name: str, report: Report | None) -> Iterator[bytes]:
+        redactor = self._store.redactor(Profile.STRICT)
+        for _, text in texts(self._store, pb.Filters(names=[name])):
+            yield from self._until_stop(redactor.redact(self._until_stop(text), report))
+
+    def _until_stop(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            if self._is_stopping:
+                raise UnavailableError("the server is stopping")
+            yield chunk
 
     def _outdated(self, heads: dict[bytes, Head]) -> list[bytes]:
         with self._store.database.reading() as connection:

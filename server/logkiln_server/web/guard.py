@@ -12,11 +12,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from logkiln_core.errors import DeniedError, KilnError, UnauthenticatedError
 from logkiln_server.access import authorize
-from logkiln_server.failures import explain
 from logkiln_server.store.secrets import Token
 from logkiln_server.web import inputs, links, sessions
 from logkiln_server.web.rendering import render
-from logkiln_server.web.responses import html, status_of
+from logkiln_server.web.responses import html, status_of, told
 from logkiln_server.web.site import site_of
 
 _OPEN = links.PREFIX, "/static/"
@@ -57,7 +56,7 @@ class Guard:
         except ClientDisconnect:
             pass
         except Exception as failure:
-            error = explain(failure)
+            error = told(request, failure)
             if not has_begun:  # otherwise the connection is dropped, which tells the client that it lacks the end
                 await _refusal(request, error)(scope, receive, send_safely)
 

@@ -1,6 +1,7 @@
 """Answers that begin at once, however long their content takes, and whose work ends when the visitor leaves."""
 
 import asyncio
+import logging
 import re
 import zlib
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
@@ -14,6 +15,8 @@ from logkiln_core import errors
 from logkiln_core.limits import KIB
 from logkiln_server.failures import explain
 from logkiln_server.web.rendering import render
+
+log = logging.getLogger(__name__)
 
 Write = Callable[[bytes], Awaitable[None]]
 Values = dict[str, Any]
@@ -80,6 +83,15 @@ def takes_gzip(request: Request) -> bool:
     return any(re.fullmatch(r"gzip(;q=[0.]*[1-9][0-9.]*)?", offer) for offer in offers)
 
 
+def told(request: Request, failure: Exception) -> errors.KilnError:
+    """The server's own faults can name its files and logs, which only those with a token may hear of."""
+    error = explain(failure)
+    if status_of(error) < 500 or request.state.token:
+        return error
+    log.warning("page failed: %s", error)
+    return type(error)("the server could not do this; try again later")
+
+
 def status_of(error: errors.KilnError) -> int:
     return _STATUS.get(type(error), 500)
 
@@ -96,7 +108,7 @@ async def page(request: Request, name: str, content: Coroutine[Any, Any, Values]
         try:
             return await asyncio.to_thread(render, request, f"{name}.content.html", **values, **await content), 200
         except Exception as failure:
-            return render(request, "problem.html", error=(error := explain(failure))), status_of(error)
+            return render(request, "problem.html", error=(error := told(request, failure))), status_of(error)
 
     async def produce(write: Write) -> None:
         try:

@@ -12,6 +12,7 @@ from logkiln_server.web.rendering import render
 from logkiln_server.web.responses import Values, html, page
 from logkiln_server.web.site import site_of
 from logkiln_server.web.subject import Subject, address, head_of, link_of, subject_of
+from logkiln_server.web.terminal import Terminal
 
 
 async def stored(request: Request) -> Response:
@@ -37,7 +38,8 @@ async def lines(request: Request) -> Response:
 async def why(request: Request) -> Response:
     subject = await subject_of(request)
     (found,) = await site_of(request).ask("Why", pb.WhyRequest(name=subject.log.name), subject.source)
-    return html(request, render(request, "why.html", why=found, log=subject.log))
+    faults = await asyncio.to_thread(blocks.alarming, [Terminal().show(line.text) for line in found.lines])
+    return html(request, render(request, "why.html", why=found, faults=faults, log=subject.log))
 
 
 async def state(request: Request) -> Response:

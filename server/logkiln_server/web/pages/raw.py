@@ -85,8 +85,9 @@ async def _bytes(request: Request, subject: Subject, wanted: range, write: Write
         if at >= wanted.stop:
             raise _Enough
 
+    query = pb.CatRequest(filters=pb.Filters(names=[log.name]), first_line=skipped + 1)
     with suppress(_Enough):
-        await answer("Cat", source, pb.CatRequest(filters={"names": [log.name]}, first_line=skipped + 1), pass_on)
+        await answer("Cat", source, query, pass_on)
         raise UnavailableError("the log was removed while it was being read")
 
 

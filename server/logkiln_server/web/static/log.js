@@ -28,6 +28,13 @@ function wireToolbar(viewer, root, goTo) {
   viewer.addEventListener("filled", ({ detail: block }) => isUnfolded() && setFolds(block));
   element("top").addEventListener("click", () => scrollTo(0, 0));
   element("end").addEventListener("click", () => viewer.toEnd().catch(complain));
+  // The browser's own animated jump would be thrown off by the blocks that load on its way.
+  addEventListener("keydown", (event) => {
+    const button = { Home: "top", End: "end" }[event.key];
+    if (!button || event.shiftKey || event.altKey || event.target.matches("input")) return;
+    event.preventDefault();
+    element(button).click();
+  });
   element("go").addEventListener("submit", (event) => {
     event.preventDefault();
     goTo(`#L${event.target.line.value}`);
@@ -45,6 +52,10 @@ async function explain(viewer, goTo) {
   });
   const html = await fetchText(why.dataset.url);
   viewer.keepingPlace(() => (why.innerHTML = html));
+  const [lines, fault] = [why.querySelector(".lines"), why.querySelector(".fault")];
+  if (fault && fault.offsetTop - lines.offsetTop > lines.clientHeight * 0.75) {
+    lines.scrollTop = fault.offsetTop - lines.offsetTop - lines.clientHeight / 3;
+  }
 }
 
 async function start(root) {
