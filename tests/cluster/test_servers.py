@@ -1,17 +1,24 @@
 """Several servers on one S3 bucket and one PostgreSQL database."""
 
 import itertools
+import os
+import queue
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 
 import logkiln
 from farms import PLACES, all_that_is_in, blobs_of, build, contents, eventually, names, push, segments
+from logkiln.remote import Remote
+from logkiln_proto.v1.live_pb2 import AppendRequest
 
 EAGER = {"LOGKILN_UPKEEP_COMPACT": "true", "LOGKILN_UPKEEP_COMPACT_AFTER": "0s", "LOGKILN_UPKEEP_IDLE_AFTER": "0s"}
+SILENCE = 6
+EAGER["LOGKILN_LIVE_ABANDON_SECONDS"] = str(SILENCE)
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +82,38 @@ def test_a_live_log_is_followed_and_purged_through_another_server(one, other, se
     assert b"".join(following) == b"done\n"
     assert one.cat("running") == b"using [redacted-known]\ndone\n"
     assert b"marzipan" not in all_that_is_in(servers[0].data)
+
+
+def test_a_writer_goes_on_through_another_server_and_the_one_it_left_does_not_seal_its_log(servers, one):
+    opening = AppendRequest(open=AppendRequest.Open(name="moving", writer=os.urandom(16)))
+
+    @contextmanager
+    def appending(server):
+        requests = queue.SimpleQueue()
+        with closing(Remote(server.address, server.token)) as remote:
+            call = remote.start("Append", iter(requests.get, None))
+            requests.put(opening)
+            next(response for response in call if response.HasField("opened"))
+            try:
+                yield lambda text: requests.put(AppendRequest(chunk=AppendRequest.Chunk(offset=0, data=text)))
+            finally:
+                call.cancel()
+                requests.put(None)
+
+    def state():
+        return next(iter(one.ls(name="moving"))).state
+
+    with appending(servers[0]) as send:
+        send(b"first\n")
+        eventually(lambda: one.cat("moving") == b"first\n")
+    with appending(servers[1]) as send:
+        until = time.monotonic() + 1.5 * SILENCE
+        while time.monotonic() < until:
+            send(b"first\nsecond\n")
+            assert state() == "live"
+            time.sleep(0.2)
+    eventually(lambda: state() == "incomplete")
+    assert one.cat("moving") == b"first\nsecond\n"
 
 
 @pytest.mark.parametrize("part", ["s3", "postgres"])

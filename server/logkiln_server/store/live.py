@@ -207,6 +207,12 @@ def silent(connection: Connection, since: float) -> list[Head]:
     return list(map(Head.of, connection.execute(query)))
 
 
+def heard(connection: Connection, hashes: Collection[bytes], since: float) -> set[bytes]:
+    """Those of these writers that some server has heard since then."""
+    query = select(writers.c.writer).where(writers.c.writer.in_(hashes), writers.c.heard >= int(since))
+    return set(connection.scalars(query))
+
+
 def forget_writers(connection: Connection, before: float) -> None:
     complete = exists().where(logs.c.id == writers.c.log, logs.c.state == pb.STATE_COMPLETE)
     connection.execute(delete(writers).where(writers.c.heard < int(before), complete))
