@@ -65,8 +65,8 @@ def _pages(database: Database, filters: pb.Filters, after: str, shape: Callable[
     query, name, start = _selection(database, filters)
     if filters.names:
         names = sorted({wanted for wanted in filters.names if wanted > after})
-        for start in range(0, len(names), limits.PAGE_LOGS):
-            yield fetch(query.where(name.in_(names[start : start + limits.PAGE_LOGS])))
+        for first in range(0, len(names), limits.PAGE_LOGS):
+            yield fetch(query.where(name.in_(names[first : first + limits.PAGE_LOGS])))
         return
     # One lower bound only: given two, SQLite may seek to the lesser and scan from there for every page.
     prefix = _prefix(filters.glob)
