@@ -1,6 +1,7 @@
 import argparse
 import shlex
 import shutil
+import signal
 import sys
 from itertools import cycle, islice
 from pathlib import Path
@@ -16,14 +17,13 @@ from logkiln import KilnError
 
 def kills(servers: list[Server], rounds: int, seed: int, scratch: Path) -> None:
     with Run(servers, seed).started(scratch) as run:
-        for number, kind in enumerate(islice(cycle(KINDS), rounds), 1):
-            print(f"round {number}: {kind}", file=sys.stderr)
-            run.kill(kind)
-        run.calm("send_spooled", *KINDS)
-        print(f"Killed: {_counts(run.victims)}. Acknowledged: {_counts(run.model.acknowledged)}.")
-        print(f"Clients deserted {run.desertions:,} uploads.\n")
-        rows = [[kind, *(str(counts[kind]) for counts in (run.aimed, run.landed, run.writing))] for kind in KINDS]
-        table(["Work", "Kills aimed at it", "Kills that landed in it", "Aimed, and in mid-write"], rows)
+        try:
+            for number, kind in enumerate(islice(cycle(KINDS), rounds), 1):
+                print(f"round {number}: {kind}", file=sys.stderr)
+                run.kill(kind)
+            run.calm("send_spooled", *KINDS)
+        finally:
+            _sum_up(run)
         if missed := run.missed():
             raise BrokenPromiseError(f"too few kills landed in {', '.join(missed)}")
         if (servers[0].data / "segments").is_dir():
@@ -42,6 +42,13 @@ def full_disk(rounds: int, seed: int, scratch: Path) -> None:
                 print(f"full disk {number}: {kind}", file=sys.stderr)
                 run.fill(disk, kind, and_kill=number % 2 == 0)
         print(f"A full disk ({disk.kind}), {rounds} times: {run.refusals} calls were refused, and nothing was lost.")
+
+
+def _sum_up(run: Run) -> None:
+    print(f"Killed: {_counts(run.victims)}. Acknowledged: {_counts(run.model.acknowledged)}.")
+    print(f"Clients deserted {run.desertions:,} uploads.\n")
+    rows = [[kind, *(str(counts[kind]) for counts in (run.aimed, run.landed, run.writing))] for kind in KINDS]
+    table(["Work", "Kills aimed at it", "Kills that landed in it", "Aimed, and in mid-write"], rows)
 
 
 def _counts(counts: dict[str, int]) -> str:
@@ -63,6 +70,7 @@ def main() -> None:
         help="starts a server, given --data and --listen; repeat it for servers that share one empty store",
     )
     args = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, so that no server is left
     scratch = Path(mkdtemp(prefix="logkiln-faults-"))
     commands = args.server or [COMMAND]
     servers = [Server(scratch / f"data-{n}", scratch / f"server-{n}.log", each) for n, each in enumerate(commands)]

@@ -3,6 +3,7 @@
 import os
 import resource
 import select
+import shutil
 import signal
 import socket
 import subprocess
@@ -118,11 +119,11 @@ class _Limited:
 
 
 @contextmanager
-def small_disk(folder: Path, may_mount: bool = True) -> Iterator[Disk | None]:
+def small_disk(folder: Path) -> Iterator[Disk | None]:
     """None if this system can neither mount one nor limit another process's files."""
     folder.mkdir()
     mount = ["mount", "-t", "tmpfs", "-o", f"size={_DISK_BYTES}", "tmpfs", str(folder)]
-    if may_mount and sys.platform == "linux" and not subprocess.run(mount, capture_output=True).returncode:
+    if sys.platform == "linux" and shutil.which("mount") and not subprocess.run(mount, capture_output=True).returncode:
         try:
             yield _Mounted(folder)
         finally:
