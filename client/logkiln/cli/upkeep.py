@@ -55,8 +55,9 @@ def compact(server: Address = None, json: Json = False) -> None:
     The server also does this by itself, more gently. Reads and uploads go on meanwhile.
 
     \b
-    Example:
+    Examples:
       logkiln compact
+      logkiln compact --json
     """
     with logkiln.connect(server) as store:
         done = store.compact()
