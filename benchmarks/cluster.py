@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import logkiln
 from benchmarks.corpus import Corpus, LogSet
 from benchmarks.measure import timed
-from benchmarks.report import megabytes, table
+from benchmarks.report import table
 from scripts.local_server import local_server
 
 PATTERN = r"(?i)segmentation fault|undefined reference"
@@ -62,7 +62,7 @@ def section(corpus: Corpus) -> None:
             for name, step in shared.items()
         ],
     )
-    print(f"Compacted: {megabytes(int(stored[0]))} MB in {stored[1]} segments, for {len(logs.files):,} logs.")
+    print(f"Compacted: {int(stored[0]):,} bytes in {stored[1]} segments, for {len(logs.files):,} logs.")
     print(f"PostgreSQL, with its indexes: {catalog_bytes:.0f} bytes for each log with two labels.\n")
 
 
@@ -92,6 +92,7 @@ def measure(
     with serving() as (server, step):
         for state in ("cold", "cached"):
             step(f"cat, one log, {state}", lambda: server.cat(name))
+    with serving() as (server, step):
         for state in ("cold", "cached"):
             step(f"grep, all, {state}", lambda: list(server.grep(PATTERN)))
         labels = {"project": "image-tiles", "status": "passed"}
