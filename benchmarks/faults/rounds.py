@@ -161,7 +161,7 @@ class Run:
                 return False
             if len(calls) > 1 and (ended := calls[-2].ended):
                 delay = share * (ended - calls[-2].began)
-            if writer:
+            if writer and len(calls) <= attempt + 2:  # deleting need not write a segment
                 return bool(writer.pending() - before) and len(calls) >= attempt
             return time.monotonic() - calls[-1].began >= delay
 

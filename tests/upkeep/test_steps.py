@@ -203,3 +203,15 @@ def test_a_crash_loses_nothing_and_purge_finishes_when_run_again(folder, rebuild
         assert not report.remaining
         assert read(store) == PURGED
     assert VALUE not in all_that_is_in(folder)
+
+
+def test_a_log_that_is_deleted_just_before_it_is_read_is_not_damaged(store):
+    def worker(function, *args):
+        list(editing.remove(store, chosen(store, pb.Filters(glob="a"), False), False, set()))
+        store.delete_retired()
+        return function(*args)
+
+    made = Rewriter(store, None)
+    made.worker = worker
+    *_, done = compact(made)
+    assert (done.logs, done.damaged) == (2, 0)

@@ -109,9 +109,14 @@ class Rewriter:
         for log in read:
             if log.row.name in done:
                 self.rewritten += 1
-            else:
+            elif self._is_unmoved(log):  # or else it was deleted or replaced first, and its segment has gone
                 self.damaged.add(log.row.id)
                 self.unreadable.update(extent.segment for extent in log.extents)
+
+    def _is_unmoved(self, log: Stored) -> bool:
+        with self.store.database.reading() as connection:
+            now = look_up(connection, [log.row.id]).get(log.row.id)
+        return now is not None and {old.segment for old in log.extents} <= {new.segment for new in now.extents}
 
 
 def _cut(rows: Iterable[LogRow]) -> Iterator[list[int]]:
