@@ -141,7 +141,7 @@ class Work:
         version.has_ended = True
         try:
             with self._call("sealing"):
-                writer.close(patience=Patience(1, 10))
+                writer.close(patience=Patience(3, 45))  # a worker is slow to start again on a busy machine
         finally:
             if writer.spooled:
                 self._spooled[name] = self._server.address, version
