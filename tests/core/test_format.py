@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 import zstandard
-from kilns import made_up_log, packed
 
 import logkiln_core
+from kilns import made_up_log, packed
 from logkiln_proto.v1.archive_pb2 import Footer, SegmentIndex
 
 VOCABULARY = zstandard.ZstdCompressionDict(Path(logkiln_core.__file__).with_name("vocabulary.txt").read_bytes())
@@ -62,7 +62,7 @@ def order_of(runs, moves, jumps):
     order, after, jumps = [], defaultdict(int), varints(jumps)
     cursor = successor = known = 0
     runs = varints(runs)
-    for move in [None] * next(runs) + [step for move in moves for step in [move] + [None] * next(runs)]:
+    for move in [None] * next(runs) + [step for each in moves for step in [each] + [None] * next(runs)]:
         if move == 0:
             template, known = known, known + 1
         elif move == 1:
