@@ -8,9 +8,11 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import Engine, event, insert
 
-from logkiln_core.errors import DamagedError, NewerFormatError
+from logkiln_core.errors import DamagedError, NewerFormatError, UnavailableError
 from logkiln_core.redaction import Settings
+from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import lifecycle  # noqa: F401 (it loads every module that declares a table)
 from logkiln_server.store import schema
 from logkiln_server.store.embedded import open_embedded
@@ -95,3 +97,22 @@ def test_deleting_the_token_file_changes_the_token(tmp_path):
 def test_the_migrations_build_the_schema(tmp_path):
     with closing(Sqlite(tmp_path / "catalog.sqlite")) as database, database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+def test_a_catalog_that_cannot_grow_does_not_stop_the_start(tmp_path):
+    with open_embedded(tmp_path, Settings()) as store, store.database.writing() as connection:
+        connection.execute(insert(schema.segments).values(blob="gone.kiln", size=1, level="fast", retired=1))
+
+    def full(connection, cursor, statement, *_):
+        if statement.startswith(("INSERT", "UPDATE", "DELETE")):
+            refused.append(statement)
+            raise UnavailableError("database or disk is full")
+
+    refused = []
+    event.listen(Engine, "before_cursor_execute", full)
+    try:
+        with open_embedded(tmp_path, Settings()) as store:
+            assert list(store.logs(pb.Filters())) == []
+    finally:
+        event.remove(Engine, "before_cursor_execute", full)
+    assert refused

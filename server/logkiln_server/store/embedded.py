@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from logkiln_core import locations
-from logkiln_core.errors import DamagedError, InvalidError
+from logkiln_core.errors import DamagedError, InvalidError, UnavailableError
 from logkiln_core.redaction import Settings
 from logkiln_server.store import folder
 from logkiln_server.store.blobs import FolderBlobs, sync_folder
@@ -55,8 +55,9 @@ def _open(data: Path, settings: Settings, held: ExitStack) -> Store:
     for draft in blobs.ledgers.glob("*.new"):
         draft.unlink()
     held.enter_context(folder.serving(store, data))
-    store.delete_retired()
-    store.settle(blobs.pending())
+    for tidy in (lambda: store.settle(blobs.pending()), store.delete_retired):
+        with suppress(UnavailableError):  # a full disk must not keep the logs from being read; this can wait
+            tidy()
     if unknown := len(blobs.keys() - store.catalog.blobs()):
         log.warning("the catalog does not know %d of the files in %s; is it an old copy?", unknown, blobs.folder)
     return store
