@@ -15,11 +15,11 @@ from benchmarks.faults.servers import Server, small_disk
 def test_kills_and_a_damaged_segment(tmp_path):
     with Run([Server(tmp_path / "data", tmp_path / "log")], seed=1).started(tmp_path) as run:
         for kind, victim in ("replacement", "worker"), ("sealing", "server"), ("compaction", "both"):
-            for _ in range(5):  # a call can end just as it is aimed at
+            for _ in range(30):  # a short call often ends just as it is aimed at
                 run.kill(kind, victim)
                 if run.landed[kind]:
                     break
-            assert run.landed[kind]
+            assert run.landed[kind], f"no kill landed in {kind}"
         assert run.damage()
 
 
