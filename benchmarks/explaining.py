@@ -19,7 +19,7 @@ from typing import Any
 from benchmarks.measure import run
 from benchmarks.report import at_least, table, targets
 from logkiln_core import query
-from logkiln_core.archive import Archive
+from logkiln_core.archive.file import Archive
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 _COLOUR = re.compile(r"\x1b?\[[0-9;]*[mK]")  # the labels have lost the escape byte

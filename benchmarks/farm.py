@@ -15,8 +15,8 @@ import logkiln
 from benchmarks.corpus import Corpus, LogSet
 from benchmarks.measure import peak_memory, timed
 from benchmarks.report import at_least, at_most, megabytes, table, targets
-from logkiln.remote import Remote
-from logkiln.uploading import Upload, push
+from logkiln.remote.connection import Remote
+from logkiln.storing.uploading import Upload, push
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from scripts.local_server import local_server
 

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.report import at_least, table, targets
-from logkiln_core.archive import Archive, ArchiveWriter
+from logkiln_core.archive.file import Archive, ArchiveWriter
 from logkiln_core.profiles import Level
 from logkiln_core.query.scan import records_of
 from logkiln_core.query.templates import label_records

@@ -9,8 +9,8 @@ from functools import partial
 
 import zstandard
 
-from logkiln_core import archive
-from logkiln_core.packing import SegmentWriter
+from logkiln_core.archive import file as archive
+from logkiln_core.archive.packing import SegmentWriter
 from logkiln_core.profiles import Level
 from logkiln_core.query.texts import texts
 from logkiln_core.redaction import Settings

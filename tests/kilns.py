@@ -3,7 +3,7 @@
 import random
 
 from logkiln_core import query
-from logkiln_core.archive import Archive, ArchiveWriter
+from logkiln_core.archive.file import Archive, ArchiveWriter
 from logkiln_core.encoding import to_text
 from logkiln_core.profiles import Level
 from logkiln_proto.v1 import logkiln_pb2 as pb

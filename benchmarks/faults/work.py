@@ -15,8 +15,8 @@ from threading import Event
 import logkiln
 from benchmarks.faults.model import PASSWORD, BrokenPromiseError, Model, Version
 from logkiln.live.sender import Patience
-from logkiln.remote import Remote
-from logkiln.uploading import Upload, push
+from logkiln.remote.connection import Remote
+from logkiln.storing.uploading import Upload, push
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 _REPLACED, _KEPT_NIGHTLY, _KEPT_OTHERS = 12, 8, 150

@@ -1,17 +1,17 @@
 """Pack, redact, store and search build logs. `open_archive` and `connect` give the same reading methods."""
 
-from logkiln.archive import open_archive
-from logkiln.explanations import Change, Why
 from logkiln.filters import Filters
-from logkiln.links import Link
-from logkiln.packing import pack
-from logkiln.parameters import Column, Row
-from logkiln.reader import Reader
+from logkiln.reading.archive import open_archive
+from logkiln.reading.explanations import Change, Why
+from logkiln.reading.parameters import ParamColumn, ParamRow
+from logkiln.reading.reader import Reader
 from logkiln.redaction import Redaction, redact
-from logkiln.server import Server, connect
-from logkiln.tokens import Scope, Token
-from logkiln.values import Hit, Hits, Log, Record, Stats, Summary, Template, Verification
-from logkiln.verifying import Problem, Proof
+from logkiln.remote.links import Link
+from logkiln.remote.server import Server, connect
+from logkiln.remote.tokens import Scope, Token
+from logkiln.storing.packing import pack
+from logkiln.storing.verifying import Problem, Proof
+from logkiln.values import Hit, Hits, Log, Record, Stats, Summary, TemplateGroup, Verification
 from logkiln_core.errors import (
     DamagedError,
     DeniedError,
@@ -28,7 +28,6 @@ from logkiln_core.profiles import Level, Profile
 
 __all__ = [
     "Change",
-    "Column",
     "DamagedError",
     "DeniedError",
     "ExistsError",
@@ -43,18 +42,19 @@ __all__ = [
     "Log",
     "NewerFormatError",
     "NotFoundError",
+    "ParamColumn",
+    "ParamRow",
     "Problem",
     "Profile",
     "Proof",
     "Reader",
     "Record",
     "Redaction",
-    "Row",
     "Scope",
     "Server",
     "Stats",
     "Summary",
-    "Template",
+    "TemplateGroup",
     "Token",
     "UnauthenticatedError",
     "UnavailableError",

@@ -27,7 +27,7 @@ def to_message(filters: Filters) -> pb.Filters:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     glob, names = filters.get("name"), filters.get("names")
     return pb.Filters(
-        glob=_NO_NAME if glob == "" or (names is not None and not names) else glob or "",  # nor must an empty one
+        name=_NO_NAME if glob == "" or (names is not None and not names) else glob or "",  # nor must an empty one
         names=listed(names or ()),
         labels=filters.get("labels"),
         since=to_seconds(filters.get("since")),

@@ -69,7 +69,7 @@ class Hits(NamedTuple):
     context: frozenset[int]
 
 
-class Template(NamedTuple):
+class TemplateGroup(NamedTuple):
     """A group of templates that differ only in a word-valued parameter."""
 
     id: str
@@ -83,7 +83,7 @@ class Template(NamedTuple):
     counts_by: dict[str, int]
 
     @classmethod
-    def of(cls, group: pb.TemplateGroup) -> "Template":
+    def of(cls, group: pb.TemplateGroup) -> "TemplateGroup":
         seen = to_datetime(group.first_seen), to_datetime(group.last_seen)
         counts_by = dict(sorted(group.counts_by.items()))
         return cls(

@@ -3,8 +3,8 @@
 import numpy as np
 
 from logkiln_core import limits
-from logkiln_core.jit import Bytes, Ints, inner, tight_kernel
-from logkiln_core.memory import compare, find, find_within
+from logkiln_core.kernels.jit import Bytes, Ints, inner, tight_kernel
+from logkiln_core.kernels.memory import compare, find, find_within
 
 NEWLINE, SPACE, COLON, ZERO = b"\n :0"
 CLOCK_REACH = 48  # a leading timestamp's time of day starts within this many bytes

@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from logkiln_core import query
-from logkiln_core.archive import Archive, ArchiveWriter
+from logkiln_core.archive.file import Archive, ArchiveWriter
 from logkiln_core.profiles import Level
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
@@ -20,7 +20,7 @@ def warm_up() -> None:
         (templates,) = query.run("Templates", archive, pb.TemplatesRequest())
         for method, request in {
             "Cat": pb.CatRequest(as_records=True, tail=1),
-            "Grep": pb.GrepRequest(patterns=["error"], before=1, limit=1),
+            "Grep": pb.GrepRequest(patterns=["error"], before_context=1, limit=1),
             "Params": pb.ParamsRequest(template=templates.groups[0].id, limit=1),
             "Diff": pb.DiffRequest(good="good", bad="bad"),
             "Why": pb.WhyRequest(name="bad"),

@@ -11,9 +11,9 @@ from typing import Self
 
 from logkiln_core.errors import DeniedError, UnauthenticatedError
 from logkiln_server import limits
-from logkiln_server.calls import Scope
-from logkiln_server.failures import explain
-from logkiln_server.interruption import Interruption
+from logkiln_server.rpc.calls import Scope
+from logkiln_server.rpc.failures import explain
+from logkiln_server.rpc.interruption import Interruption
 from logkiln_server.store.secrets import Secrets, Token, hash_of
 
 log = logging.getLogger(__name__)
@@ -21,8 +21,7 @@ log = logging.getLogger(__name__)
 # An admin token allows every method, and is needed for any that is not here.
 _METHODS = {
     Scope.WRITE: "Push Compare Append",
-    Scope.READ: "List Cat Pull Grep Templates Params Diff Why Share Stats Verify Follow"
-    " CreateLink ListLinks RevokeLink",
+    Scope.READ: "Ls Cat Pull Grep Templates Params Diff Why Share Stats Verify Follow CreateLink ListLinks RevokeLink",
 }
 _SCOPES = {method: scope for scope, methods in _METHODS.items() for method in methods.split()}
 

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from logkiln_core.errors import KilnError, UnavailableError
 from logkiln_server import heap, limits
-from logkiln_server.failures import explain
+from logkiln_server.rpc.failures import explain
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from logkiln_core.errors import InvalidError
 from logkiln_core.profiles import Profile
 from logkiln_server import limits
 from logkiln_server.live.settings import LiveSettings
-from logkiln_server.logs import LogFormat
+from logkiln_server.own_log import LogFormat
 from logkiln_server.upkeep.settings import UpkeepSettings
 
 ADDRESS = "HOST:PORT"  # a setting with this metavar is checked as an address to listen on

@@ -17,20 +17,21 @@ from logkiln_core.errors import InvalidError, UnavailableError
 from logkiln_core.redaction import Settings, load_settings
 from logkiln_core.warm_up import warm_up
 from logkiln_proto.v1.services import METHODS, SERVICES
-from logkiln_server import limits, metrics, tls, tokens
+from logkiln_server import limits, metrics, tls
 from logkiln_server.access import Gate
 from logkiln_server.bulk import service as bulk
-from logkiln_server.calls import Behaviour
 from logkiln_server.config import Config
 from logkiln_server.intake import service as intake
 from logkiln_server.intake.batcher import Batcher
 from logkiln_server.live import service as live
-from logkiln_server.queries import answer, stats
-from logkiln_server.service import Service
+from logkiln_server.rpc import tokens
+from logkiln_server.rpc.calls import Behaviour
+from logkiln_server.rpc.queries import answer, stats
+from logkiln_server.rpc.service import Service
+from logkiln_server.rpc.traffic import Traffic
 from logkiln_server.store.embedded import open_embedded
 from logkiln_server.store.folder import SPOOL
 from logkiln_server.store.shared import open_shared
-from logkiln_server.traffic import Traffic
 from logkiln_server.upkeep import service as upkeep
 from logkiln_server.web import serving as web
 

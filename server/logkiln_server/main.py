@@ -10,9 +10,10 @@ from typing import Annotated, Any
 import typer
 
 from logkiln_core.errors import KilnError
-from logkiln_server import heap, logs, settings
+from logkiln_server import heap, settings
+from logkiln_server import own_log as logs
 from logkiln_server.config import Config
-from logkiln_server.logs import LogFormat
+from logkiln_server.own_log import LogFormat
 from logkiln_server.upkeep.commands import COMMANDS
 
 log = logging.getLogger(__name__)

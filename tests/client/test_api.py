@@ -23,7 +23,7 @@ def reader(request, shelf):
 
 def test_results_are_plain_values(reader, shelf):
     assert {log.name: b"".join(chunks) for log, chunks in reader.contents(**SHELF)} == shelf.logs
-    assert list(reader.grep("disk", after=1, **SHELF)) == [
+    assert list(reader.grep("disk", after_context=1, **SHELF)) == [
         logkiln.Hit("api/2.log", 2, b"error: disk full", context=False),
         logkiln.Hit("api/2.log", 3, b"retry 1", context=True),
     ]

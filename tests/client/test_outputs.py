@@ -8,7 +8,7 @@ import pytest
 
 from kilns import packed
 from logkiln_core import limits
-from logkiln_core.archive import ArchiveWriter
+from logkiln_core.archive.file import ArchiveWriter
 from logkiln_core.profiles import Level
 from logkiln_proto.v1 import logkiln_pb2 as pb
 

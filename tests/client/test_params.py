@@ -4,7 +4,7 @@ import io
 import pytest
 
 import logkiln
-from logkiln_core.quantities import quantity
+from logkiln_core.templates.quantities import quantity
 
 LOGS = {
     "a.log": b"start\nFetched 'flask' in 900 ms\nFetched 'numpy' in 1.5 s\nFetched 'flask' in 2 s\n",

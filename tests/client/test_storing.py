@@ -13,7 +13,7 @@ import pytest
 import zstandard
 
 import logkiln
-from logkiln import preparing
+from logkiln.storing import preparing
 
 COMPRESSORS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zst": zstandard.compress}
 TEXT = b"".join(b"step %d took %d ms\n" % (number, number * 7919 % 1000) for number in range(2000))

@@ -143,9 +143,9 @@ def test_searches_agree(farm, plain, backlog):
     for pattern, options in [
         ("error [01]", {}),
         ("error", {"before": 2, "after": 1}),
-        ("TOOK 3", {"ignore_case": True, "max_per_log": 5, "after": 3}),
+        ("TOOK 3", {"ignore_case": True, "max_count": 5, "after_context": 3}),
         ("compiling", {"name": "*-0.log"}),
-        ("took [0-7]", {"invert": True, "name": "*-1.log"}),
+        ("took [0-7]", {"invert_match": True, "name": "*-1.log"}),
         ("absent", {}),
     ]:
         with on_the_cluster(farm, "search", 3):

@@ -13,7 +13,7 @@ import pytest
 
 import logkiln
 from farms import PLACES, all_that_is_in, blobs_of, build, contents, eventually, names, push, segments
-from logkiln.remote import Remote
+from logkiln.remote.connection import Remote
 from logkiln_proto.v1.live_pb2 import AppendRequest
 
 EAGER = {"LOGKILN_UPKEEP_COMPACT": "true", "LOGKILN_UPKEEP_COMPACT_AFTER": "0s", "LOGKILN_UPKEEP_IDLE_AFTER": "0s"}

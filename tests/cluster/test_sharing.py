@@ -151,7 +151,7 @@ def test_labelled_logs_come_in_name_order_however_alike_their_names_start(join, 
 
         assert listed(labels={"all": "1"}) == sorted(names)
         assert listed(f"{stem}za", labels={"all": "1", "long": "True"}) == [f"{stem}zb", f"{stem}zc"]
-        assert listed(labels={"all": "1"}, glob=f"{stem}z/*") == [f"{stem}z/a"]
+        assert listed(labels={"all": "1"}, name=f"{stem}z/*") == [f"{stem}z/a"]
         assert listed(labels={"long": "True"}, names=["a", f"{stem}zb"]) == [f"{stem}zb"]
 
 

@@ -3,8 +3,10 @@ import random
 import pytest
 
 from kilns import made_up_log, packed, read
-from logkiln_core import archive, frames, limits, query
-from logkiln_core.archive import Archive
+from logkiln_core import limits, query
+from logkiln_core.archive import file as archive
+from logkiln_core.archive import frames
+from logkiln_core.archive.file import Archive
 from logkiln_core.errors import DamagedError, NewerFormatError
 from logkiln_core.profiles import Level
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -96,7 +98,7 @@ def test_verify_names_the_damaged_logs_and_passes_the_others(tmp_path, monkeypat
 
 def test_a_lost_index_leaves_the_other_logs_listed_and_readable(tmp_path, monkeypatch):
     logs, source = damaged_in_the_middle(tmp_path, monkeypatch, 4000)
-    responses = query.run("List", source, pb.ListRequest())
+    responses = query.run("Ls", source, pb.LsRequest())
     assert [log.name for log in next(responses).logs] == ["a", "c"]
     with pytest.raises(DamagedError):
         next(responses)

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 import zstandard
 
-import logkiln_core
 from kilns import made_up_log, packed
+from logkiln_core.archive import frames
 from logkiln_proto.v1.archive_pb2 import Footer, SegmentIndex
 
-VOCABULARY = zstandard.ZstdCompressionDict(Path(logkiln_core.__file__).with_name("vocabulary.txt").read_bytes())
+VOCABULARY = zstandard.ZstdCompressionDict(Path(frames.__file__).with_name("vocabulary.txt").read_bytes())
 PLACES = {0xFA: 10, 0xFB: 6, 0xFC: 10}
 
 

@@ -65,13 +65,13 @@ def test_equals_matching_each_record(tmp_path, monkeypatch, seed):
     matched = 0
     for _ in range(60):
         pattern = made_up_pattern(rng, records)
-        flags = {flag: rng.random() < 0.2 for flag in ["ignore_case", "whole_word", "invert"]}
-        alone = rf"(?:^|[^\pL\pN_])(?:{pattern})(?:[^\pL\pN_]|$)" if flags["whole_word"] else pattern
+        flags = {flag: rng.random() < 0.2 for flag in ["ignore_case", "word_regexp", "invert_match"]}
+        alone = rf"(?:^|[^\pL\pN_])(?:{pattern})(?:[^\pL\pN_]|$)" if flags["word_regexp"] else pattern
         search = re2.compile(("(?i)" * flags["ignore_case"] + alone).encode()).search
         wanted = [
             (*record, False)
             for record, line in zip(records, legible, strict=True)
-            if bool(search(line)) != flags["invert"]
+            if bool(search(line)) != flags["invert_match"]
         ]
         assert grep(archive, pattern, **flags) == wanted, (pattern, flags)
         matched += bool(wanted)
@@ -116,7 +116,9 @@ def test_context_and_limits_across_segments(tmp_path, small_segments, seed):
         for name, n, line in records
         if any(name == log and hit - before <= n <= hit + after for log, hit in selected)
     ]
-    found = grep(archive_of(tmp_path, logs), "hit", before=before, after=after, max_per_log=per_log, limit=limit)
+    found = grep(
+        archive_of(tmp_path, logs), "hit", before_context=before, after_context=after, max_count=per_log, limit=limit
+    )
     assert found == wanted
 
 
@@ -137,7 +139,7 @@ def test_a_record_longer_than_a_message(tmp_path):
 
 def test_fixed_patterns_are_plain_text(tmp_path):
     archive = archive_of(tmp_path, {"log": b"a.c\nabc\n\\E[(\n"})
-    assert [number for _, number, _, _ in grep(archive, "a.c", "\\E[(", fixed=True)] == [1, 3]
+    assert [number for _, number, _, _ in grep(archive, "a.c", "\\E[(", fixed_strings=True)] == [1, 3]
 
 
 @pytest.mark.parametrize("pattern", ["(", r"(a)\1", "(?=a)", "a)(b", r"\C"])
@@ -152,5 +154,5 @@ def test_a_missing_name_is_an_error(tmp_path):
 
 
 def test_spans_of_whole_words():
-    patterns = compile_patterns(pb.GrepRequest(patterns=["(a)b"], whole_word=True))
+    patterns = compile_patterns(pb.GrepRequest(patterns=["(a)b"], word_regexp=True))
     assert list(patterns.spans(b"ab ab abc \xffab \xc3\xa9ab")) == [(0, 2), (3, 5), (11, 13)]

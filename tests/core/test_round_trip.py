@@ -7,7 +7,7 @@ import zstandard
 
 from kilns import archive_of, made_up_log, packed, read
 from logkiln_core import limits, query
-from logkiln_core.archive import Archive, ArchiveWriter
+from logkiln_core.archive.file import Archive, ArchiveWriter
 from logkiln_core.errors import InvalidError
 from logkiln_core.profiles import Level
 from logkiln_proto.v1 import logkiln_pb2 as pb

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from kilns import archive_of
-from logkiln.explanations import Change
+from logkiln.reading.explanations import Change
 from logkiln_core import limits, query
 from logkiln_core.errors import NotFoundError
 from logkiln_proto.v1 import logkiln_pb2 as pb

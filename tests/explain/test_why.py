@@ -8,9 +8,9 @@ import pytest
 
 import logkiln
 from kilns import archive_of
-from logkiln.explanations import Why
+from logkiln.reading.explanations import Why
 from logkiln_core import query
-from logkiln_core.archive import Archive
+from logkiln_core.archive.file import Archive
 from logkiln_core.errors import NotFoundError
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
@@ -92,7 +92,7 @@ def test_builds_that_failed_the_same_way_are_named(why):
     }
     found = why(logs)
     assert (found.related, found.same_failure) == (4, ["same"])
-    assert why(logs, filters=pb.Filters(glob="other*"))[1:] == (2, [])
+    assert why(logs, filters=pb.Filters(name="other*"))[1:] == (2, [])
     assert why(logs | {"passed-too": logs["passed"]}, "passed").same_failure == []
 
 

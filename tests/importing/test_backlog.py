@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import logkiln
-from logkiln import comparing, inputs, uploading
+from logkiln.storing import comparing, inputs, uploading
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from server.calls import build_log, query
 
@@ -98,7 +98,7 @@ def test_compare_gives_the_verdicts_of_a_push(server, write, tmp_path):
     asked = [("verdicts/b", digest), ("verdicts/a", b""), ("verdicts/a", digest), ("verdicts/a", digest[::-1])]
     candidates = [{"name": name, "sha256": sha256} for name, sha256 in asked]
     for profile, third in (pb.PROFILE_UNSPECIFIED, "SAME"), (pb.PROFILE_STRICT, "LESS_REDACTED"):
-        (answer,) = query(server, "Compare", logs=candidates, profile=profile)
+        (answer,) = query(server, "Compare", logs=candidates, redact=profile)
         verdicts = [pb.Comparison.Verdict.Name(found.verdict).removeprefix("VERDICT_") for found in answer.logs]
         assert verdicts == ["ABSENT", "TAKEN", third, "DIFFERENT"]
     with pytest.raises(logkiln.LimitError):

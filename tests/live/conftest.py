@@ -12,8 +12,8 @@ import uuid
 import pytest
 
 import logkiln
-from logkiln.remote import Remote
-from logkiln_core import archive
+from logkiln.remote.connection import Remote
+from logkiln_core.archive import file as archive
 from logkiln_proto.v1.live_pb2 import AppendRequest
 
 

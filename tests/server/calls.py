@@ -10,9 +10,9 @@ from contextlib import closing, contextmanager
 
 import grpc
 
-from logkiln import uploading
-from logkiln.remote import Remote
-from logkiln.uploading import Upload
+from logkiln.remote.connection import Remote
+from logkiln.storing import uploading
+from logkiln.storing.uploading import Upload
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 START = pb.PushStep(start=pb.PushStep.Start())
@@ -43,7 +43,7 @@ def query(server, method, **fields):
 
 
 def logs(server, limit=0, after="", **filters):
-    return [log for page in query(server, "List", filters=filters, limit=limit, after=after) for log in page.logs]
+    return [log for page in query(server, "Ls", filters=filters, limit=limit, after=after) for log in page.logs]
 
 
 def names(server, **conditions):

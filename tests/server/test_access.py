@@ -6,8 +6,8 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 import logkiln
-from logkiln import uploading
-from logkiln.uploading import Upload
+from logkiln.storing import uploading
+from logkiln.storing.uploading import Upload
 from logkiln_core.errors import DeniedError, ExistsError
 from logkiln_proto.v1 import live_pb2
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -20,9 +20,9 @@ SERVICE = pb.DESCRIPTOR.services_by_name["LogKiln"]
 WRITE, READ, ADMIN = {"write", "admin"}, {"read", "admin"}, {"admin"}
 ALLOWED = {
     **dict.fromkeys(["Push", "Compare", "Append"], WRITE),
-    **dict.fromkeys(["List", "Cat", "Pull", "Grep", "Templates", "Params", "Diff", "Why", "Share"], READ),
+    **dict.fromkeys(["Ls", "Cat", "Pull", "Grep", "Templates", "Params", "Diff", "Why", "Share"], READ),
     **dict.fromkeys(["Stats", "Verify", "Follow", "CreateLink", "ListLinks", "RevokeLink"], READ),
-    **dict.fromkeys(["Pseudonym", "Compact", "Remove", "Expire", "Label", "Purge", "Reredact"], ADMIN),
+    **dict.fromkeys(["Pseudonym", "Compact", "Rm", "Expire", "Label", "Purge", "Reredact"], ADMIN),
     **dict.fromkeys(["CreateToken", "ListTokens", "RevokeToken"], ADMIN),
 }
 

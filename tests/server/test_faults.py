@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from logkiln import uploading
-from logkiln.uploading import Upload
+from logkiln.storing import uploading
+from logkiln.storing.uploading import Upload
 from logkiln_core.errors import DamagedError, UnavailableError
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store.blobs import FolderBlobs
@@ -37,9 +37,9 @@ SPILLS = build_log(1000) * 100  # more than an upload keeps in memory
 
 STALLING_CLIENT = """
 import sys, time
-from logkiln.remote import Remote
-from logkiln import uploading
-from logkiln.uploading import Upload
+from logkiln.remote.connection import Remote
+from logkiln.storing import uploading
+from logkiln.storing.uploading import Upload
 
 def chunks():
     yield b"some output\\n" * 400_000
@@ -51,7 +51,7 @@ list(uploading.push(Remote(*sys.argv[1:]), [Upload("left/killed", chunks())]))
 
 def assert_nothing_is_left(server, blobs_before):
     wait_until(lambda: not spooled(server))
-    assert names(server, glob="left/*") == []
+    assert names(server, name="left/*") == []
     assert blobs(server) == blobs_before
     assert "internal error" not in server.output()
 
@@ -91,7 +91,7 @@ def test_an_interrupted_push_of_a_pipe_does_not_pass_for_complete(raw_server, mo
         signal.signal(signal.SIGINT, former)
     with client:
         client.stdin.write(SPILLS)
-        wait_until(lambda: names(raw_server, glob="interrupted"))
+        wait_until(lambda: names(raw_server, name="interrupted"))
         client.send_signal(signal.SIGINT)
         assert client.wait(30) == 130
     assert [log.state for log in logs(raw_server, names=["interrupted"])] == [pb.STATE_INCOMPLETE]
@@ -130,12 +130,12 @@ def test_acknowledged_logs_survive_a_kill(start_server):
     second = start_server("--redact", "none", data=first.data)
     assert second.token == first.token
     stored, name = {}, None
-    for response in query(second, "Cat", filters={"glob": "log/*"}):
+    for response in query(second, "Cat", filters={"name": "log/*"}):
         name = response.log.name or name
         stored[name] = stored.get(name, b"") + response.data
     assert stored.keys() >= set(acknowledged)
     assert stored == {name: build_log(20, int(name.removeprefix("log/"))) for name in stored}
-    assert names(second, glob="[!l]*") == ["replaced"]
+    assert names(second, name="[!l]*") == ["replaced"]
     assert push(second, {"replaced": b"new\n"}) == [False]
     assert spooled(second) == []
     assert folder.pending() == set()
@@ -183,7 +183,7 @@ def test_verify_names_a_damaged_blob(raw_server, damage):
     for blob in intact:
         damage(blob)
     try:
-        found = damaged(raw_server, glob=f"{damage.__name__}/*")
+        found = damaged(raw_server, name=f"{damage.__name__}/*")
         assert found.keys() == {cached, victim}
         assert all(blob_of[name].name in reason for name, reason in found.items())
         with pytest.raises(DamagedError, match=blob_of[victim].name):

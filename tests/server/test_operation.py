@@ -20,8 +20,8 @@ from logkiln_core.errors import LimitError, NotFoundError, UnauthenticatedError,
 from logkiln_core.redaction import Settings
 from logkiln_proto.v1 import live_pb2
 from logkiln_proto.v1 import logkiln_pb2 as pb
-from logkiln_server import logs
-from logkiln_server.queries import answer
+from logkiln_server import own_log as logs
+from logkiln_server.rpc.queries import answer
 from logkiln_server.store.embedded import open_embedded
 from server.calls import (
     begin,
@@ -77,7 +77,7 @@ def test_streams_at_once_are_limited_for_each_kind(farm):
         assert metric(scrape(farm), "logkiln_open_calls", method="Push") == 3
         with pytest.raises(LimitError, match=r"3 write streams at once \(max_streams\)"):
             push(farm, {"crowded": b"text\n"})
-        assert names(farm, glob="crowded") == []
+        assert names(farm, name="crowded") == []
         calls[0].cancel()
         wait_until(lambda: metric(scrape(farm), "logkiln_open_calls", method="Push") == 2)
         held.enter_context(open_push(farm))

@@ -4,8 +4,8 @@ import io
 import pytest
 import zstandard
 
-from logkiln import uploading
-from logkiln.uploading import Upload
+from logkiln.storing import uploading
+from logkiln.storing.uploading import Upload
 from logkiln_core.errors import DeniedError, ExistsError, KilnError
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -58,7 +58,7 @@ def test_names_and_labels_that_hold_secrets_are_refused(server):
         assert "secret" in str(refusal)
         assert TOKEN not in str(refusal)
     assert innocent is True
-    assert names(server, glob="named/*") == ["named/innocent"]
+    assert names(server, name="named/*") == ["named/innocent"]
     assert TOKEN.encode() not in all_that_is_kept(server)
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import grpc
 import pytest
 
-from logkiln.uploading import Upload
+from logkiln.storing.uploading import Upload
 from logkiln_core.errors import ExistsError, InvalidError, LimitError
 from logkiln_core.limits import MIB, SEGMENT_BYTES
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -45,7 +45,7 @@ def test_logs_come_back_byte_for_byte(raw_server):
     pushed = {f"exact/{name}": content for name, content in CONTENTS.items()}
     assert push(raw_server, pushed) == [True] * len(pushed)
     assert [name for name, content in pushed.items() if cat(raw_server, name) != content] == []
-    sizes = {log.name: log.size for log in logs(raw_server, glob="exact/*")}
+    sizes = {log.name: log.size for log in logs(raw_server, name="exact/*")}
     assert sizes == {name: len(content) for name, content in pushed.items()}
 
 
@@ -105,7 +105,7 @@ def test_one_of_many_rivals_gets_the_name(raw_server):
 def test_a_log_is_stored_without_waiting_for_the_next(raw_server):
     def uploads():
         yield Upload("paced/1", [b"text"])
-        wait_until(lambda: names(raw_server, glob="paced/*"))
+        wait_until(lambda: names(raw_server, name="paced/*"))
         yield Upload("paced/2", [b"text"])
 
     assert push_uploads(raw_server, uploads()) == [True, True]
@@ -128,13 +128,13 @@ def test_a_failed_upload_does_not_stop_the_others(raw_server):
     ]
     kinds = [type(outcome) for outcome in push_uploads(raw_server, uploads)]
     assert kinds == [InvalidError, bool, InvalidError, LimitError, InvalidError, bool, InvalidError]
-    assert names(raw_server, glob="mixed/*") == ["mixed/a", "mixed/b"]
+    assert names(raw_server, name="mixed/*") == ["mixed/a", "mixed/b"]
 
 
 def test_the_callers_own_exception_reaches_it(raw_server):
     with pytest.raises(ZeroDivisionError):
         push_uploads(raw_server, [Upload("crashed", (b"%d" % (1 // n) for n in (1, 0)))])
-    assert names(raw_server, glob="crashed") == []
+    assert names(raw_server, name="crashed") == []
 
 
 def test_the_server_checks_what_any_client_sends(raw_server):
@@ -147,7 +147,7 @@ def test_the_server_checks_what_any_client_sends(raw_server):
         receipts = [(r.number, r.outcome, r.code) for response in call for r in response.receipts]
     invalid = pb.Receipt.OUTCOME_REFUSED, grpc.StatusCode.INVALID_ARGUMENT.value[0]
     assert receipts == [(0, *invalid), (1, *invalid), (2, *invalid), (4, pb.Receipt.OUTCOME_STORED, 0)]
-    assert names(raw_server, glob="bare/*") == ["bare/sound"]
+    assert names(raw_server, name="bare/*") == ["bare/sound"]
 
 
 @pytest.mark.parametrize("steps", [[chunk(b"x")], [START], [begin("disorder/1"), begin("disorder/2"), end(b"")]])
@@ -156,4 +156,4 @@ def test_steps_out_of_order_end_the_call(raw_server, steps):
         send(*steps)
         next(call)
     assert failure.value.code() is grpc.StatusCode.INVALID_ARGUMENT
-    assert names(raw_server, glob="disorder/*") == []
+    assert names(raw_server, name="disorder/*") == []

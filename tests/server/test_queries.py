@@ -3,7 +3,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 import logkiln
-from logkiln.uploading import Upload
+from logkiln.storing.uploading import Upload
 from logkiln_core.errors import InvalidError, NotFoundError
 from logkiln_core.limits import MIB
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -14,7 +14,7 @@ BUILDS = {
     "builds/a": b"fetched 12 files\nerror: no compiler\ndone\n",
     "builds/b": b"fetched 345 files\nfetched 6 files\ndone\n",
 }
-OF_BUILDS = {"glob": "builds/*"}
+OF_BUILDS = {"name": "builds/*"}
 
 # SQL could take these for patterns, or sort them otherwise.
 ODD_NAMES = ["A", "a", "a_b", "axb", "a%b", "a\\b", "[x]", "é", "\uffff", "😀"]
@@ -89,28 +89,28 @@ def test_errors_keep_their_kind(builds):
     "filters",
     [
         {},
-        *({"glob": f"farm/{glob}"} for glob in ["00*", "*7", "a", "a?b", "a_b", "a%b", "a\\b", "?", "[!0]*", "[[]x]"]),
-        {"glob": "*/1[0-3]?5"},
+        *({"name": f"farm/{glob}"} for glob in ["00*", "*7", "a", "a?b", "a_b", "a%b", "a\\b", "?", "[!0]*", "[[]x]"]),
+        {"name": "*/1[0-3]?5"},
         {"labels": {"third": "1"}},
         {"labels": {"third": "1", "hundredth": "4", "farm": "yes"}},
         {"labels": {"third": "4"}},
         {"since": 70, "until": 140},
         {"since": 7},
         {"until": 0},
-        {"glob": "farm/1*", "labels": {"third": "0"}, "since": 100, "until": 2000},
+        {"name": "farm/1*", "labels": {"third": "0"}, "since": 100, "until": 2000},
         {"names": ["farm/0002", "farm/0001", "farm/0002"]},
         {"names": [upload.name for upload in FARM]},
     ],
     ids=lambda filters: str(filters)[:60],
 )
 def test_filters(farm, filters):
-    filters = {"glob": "farm/*"} | filters
+    filters = {"name": "farm/*"} | filters
     wanted = set(filters.get("names", [upload.name for upload in FARM]))
     expected = sorted(
         upload.name
         for upload in FARM
         if upload.name in wanted
-        and fnmatchcase(upload.name, filters["glob"])
+        and fnmatchcase(upload.name, filters["name"])
         and filters.get("labels", {}).items() <= upload.labels.items()
         and filters.get("since", 0) <= upload.time < filters.get("until", 9999)
     )
@@ -119,7 +119,7 @@ def test_filters(farm, filters):
     assert [hits.name for page in counted for hits in page.hits] == expected
 
 
-@pytest.mark.parametrize("filters", [{"glob": "farm/*"}, {"labels": {"farm": "yes"}}])
+@pytest.mark.parametrize("filters", [{"name": "farm/*"}, {"labels": {"farm": "yes"}}])
 def test_pages_join_up(farm, filters):
     pages = [names(farm, limit=1000, **filters)]
     while len(pages[-1]) == 1000:
@@ -135,7 +135,7 @@ def test_messages_stay_under_the_default_limit(raw_server):
     push(raw_server, {"wide/line": line + b"\n"})
     push(raw_server, {f"wide/labels/{n}": b"" for n in range(70)}, labels=labels)
 
-    assert len(names(raw_server, glob="wide/labels/*")) == 70
+    assert len(names(raw_server, name="wide/labels/*")) == 70
     assert cat(raw_server, "wide/line") == line + b"\n"
     only = {"names": ["wide/line"]}
     grepped = query(raw_server, "Grep", filters=only, patterns=["long"])
@@ -150,8 +150,8 @@ def test_readers_that_stall_or_leave_hold_up_nobody(raw_server):
     with connect(raw_server) as remote:
         readers = [remote.query("Cat", pb.CatRequest(filters={"names": ["stalled"]})) for _ in range(20)]
         assert all(next(reader).log.name == "stalled" for reader in readers)
-        assert names(raw_server, glob="stalled") == ["stalled"]
+        assert names(raw_server, name="stalled") == ["stalled"]
         for reader in readers:
             reader.close()
-    assert names(raw_server, glob="stalled") == ["stalled"]
+    assert names(raw_server, name="stalled") == ["stalled"]
     assert "internal error" not in raw_server.output()

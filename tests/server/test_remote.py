@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from logkiln import uploading
-from logkiln.remote import Remote
-from logkiln.uploading import Upload
+from logkiln.remote.connection import Remote
+from logkiln.storing import uploading
+from logkiln.storing.uploading import Upload
 from logkiln_core import locations
 from logkiln_core.errors import InvalidError, UnauthenticatedError, UnavailableError
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -17,7 +17,7 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 
 def stats(*arguments):
     with closing(Remote(*arguments)) as remote:
-        return list(remote.query("Stats", pb.StatsRequest(filters={"glob": "nothing"})))
+        return list(remote.query("Stats", pb.StatsRequest(filters={"name": "nothing"})))
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def refusal(data, *options):
 def test_a_second_server_on_one_data_folder(server):
     assert f"another server is using {server.data}" in refusal(server.data)
     assert (server.data / "address").read_text().strip() == server.address
-    assert names(server, glob="nothing") == []
+    assert names(server, name="nothing") == []
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])

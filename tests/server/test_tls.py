@@ -7,8 +7,8 @@ from contextlib import closing, suppress
 import pytest
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption
 
-from logkiln import endpoint
-from logkiln.remote import Remote
+from logkiln.remote import endpoint
+from logkiln.remote.connection import Remote
 from logkiln_core.errors import InvalidError, UnavailableError
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import tls
@@ -18,7 +18,7 @@ from server.certificates import issue
 
 def answers(*arguments, **options):
     with closing(Remote(*arguments, **options)) as remote:
-        return len(list(remote.query("Stats", pb.StatsRequest(filters={"glob": "nothing"})))) == 1
+        return len(list(remote.query("Stats", pb.StatsRequest(filters={"name": "nothing"})))) == 1
 
 
 def test_a_ca_is_named_by_argument_option_or_variable(farm, certificates, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import event
 
 import logkiln
-from logkiln import remote
+from logkiln.remote import connection as remote
 from logkiln_core.errors import DeniedError, ExistsError, InvalidError, LimitError, NotFoundError, UnauthenticatedError
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
@@ -34,9 +34,9 @@ def test_the_commands(raw_server, admin, monkeypatch):
     assert datetime.now(UTC) - datetime.fromisoformat(tokens["builder-1"]["created"]) < timedelta(minutes=5)
     with open_push(raw_server, secret):
         assert logkiln_command("token", "revoke", "builder-1").returncode == 0
-    assert "builder-1" not in [token.name for token in admin.tokens()]
+    assert "builder-1" not in [token.name for token in admin.list_tokens()]
     with logkiln.connect(token=secret) as revoked, pytest.raises(UnauthenticatedError, match="revoked"):
-        revoked.tokens()
+        revoked.list_tokens()
 
 
 def test_mistakes(admin):
@@ -59,7 +59,7 @@ def test_the_last_way_in_stays(raw_server, admin):
         with pytest.raises(DeniedError, match=r"admin\.token"):
             deputy.revoke_token("admin")
         deputy.revoke_token("deputy")
-    assert {"admin", "deputy"} & {token.name for token in admin.tokens()} == {"admin"}
+    assert {"admin", "deputy"} & {token.name for token in admin.list_tokens()} == {"admin"}
 
 
 def test_revoking_ends_an_open_upload(raw_server, admin):
@@ -70,7 +70,7 @@ def test_revoking_ends_an_open_upload(raw_server, admin):
         with pytest.raises(grpc.RpcError):
             next(call)
         assert (call.code().name, call.details()) == ("UNAUTHENTICATED", "the token was revoked")
-    assert names(raw_server, glob="revoked/*") == []
+    assert names(raw_server, name="revoked/*") == []
 
 
 def test_revoking_ends_a_read_that_is_stuck_in_its_first_message(raw_server, admin, monkeypatch):

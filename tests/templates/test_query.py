@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from logkiln_core import limits
-from logkiln_core.archive import Archive, ArchiveWriter
+from logkiln_core.archive.file import Archive, ArchiveWriter
 from logkiln_core.errors import InvalidError, NotFoundError
 from logkiln_core.profiles import Level
 from logkiln_core.query.templates import MOST_MEMBERS, label_records, select_template, templates
@@ -74,10 +74,10 @@ def test_counts_times_and_examples(pack):
 def test_order_limit_pattern_and_novelty(pack):
     archive = pack(LOGS)
     assert names(archive) == ["took <*>", "Collecting <*>", "error: disk full"]
-    assert names(archive, order="ORDER_RARITY", limit=2) == ["error: disk full", "Collecting <*>"]
+    assert names(archive, sort="SORT_RARITY", limit=2) == ["error: disk full", "Collecting <*>"]
     assert len(names(archive, limit=2**64 - 1)) == 3
     assert names(archive, pattern=r"^Collecting <\*>$") == names(archive, pattern="flask") == ["Collecting <*>"]
-    assert names(archive, pattern="(?i)ERROR|flask", order="ORDER_RARITY", limit=1) == ["error: disk full"]
+    assert names(archive, pattern="(?i)ERROR|flask", sort="SORT_RARITY", limit=1) == ["error: disk full"]
     assert names(archive, pattern="absent") == []
     assert names(archive, new_since=3 * DAY) == ["error: disk full"]
     assert names(archive, new_since=3 * DAY + 1) == []
@@ -97,7 +97,7 @@ def test_only_the_selected_logs_show(pack):
     archive = pack(LOGS)
     found = groups(archive, filters=pb.Filters(names=["c"]))
     assert sorted(group.example for group in found) == [b"Collecting numpy", b"Collecting requests", b"took 1 s"]
-    for filters in (pb.Filters(names=["empty"]), pb.Filters(glob="nothing*")):
+    for filters in (pb.Filters(names=["empty"]), pb.Filters(name="nothing*")):
         assert groups(archive, filters=filters, pattern="x", by_day=True) == []
 
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import logkiln
 from farms import build, contents, eventually, names, push, segments, stored_size
-from logkiln_core import archive
+from logkiln_core.archive import file as archive
 from logkiln_server.upkeep import plan
 
 BUILDS = {f"{project}/{number}.log": build(project, number) for number in range(8) for project in ("b", "c", "a")}

@@ -25,7 +25,7 @@ from logkiln_server.upkeep.stored import chosen
 VALUE = b"plumOrchard71xQuince"
 LOGS = {name: build(name, 0) + VALUE for name in "abc"}
 PURGED = {name: text.replace(VALUE, b"[redacted-known]") for name, text in LOGS.items()}
-PURGE = upkeep.PurgeRequest(values=[VALUE])
+PURGE = upkeep.PurgeRequest(secrets=[VALUE])
 
 
 class Crash(BaseException):
@@ -207,7 +207,7 @@ def test_a_crash_loses_nothing_and_purge_finishes_when_run_again(folder, rebuild
 
 def test_a_log_that_is_deleted_just_before_it_is_read_is_not_damaged(store):
     def worker(function, *args):
-        list(editing.remove(store, chosen(store, pb.Filters(glob="a"), False), False, set()))
+        list(editing.remove(store, chosen(store, pb.Filters(name="a"), False), False, set()))
         store.delete_retired()
         return function(*args)
 

@@ -51,9 +51,9 @@ def test_a_form_from_elsewhere_changes_nothing(site, store, stranger, push):
         for headers in ({"origin": "https://example.com"}, {"origin": "null"}, {"sec_fetch_site": "same-site"}):
             assert stranger.post(path, fields | {"key": key}, **headers).status == 403
     assert stranger.post("/signin", {"token": site.token}, origin="https://example.com").status == 403
-    assert [each.id for each in store.links(name)] == [link.id]
+    assert [each.id for each in store.list_links(name)] == [link.id]
     assert stranger.post("/links", {"revoke": link.id, "key": key}, origin=site.url).status == 303
-    assert store.links(name) == []
+    assert store.list_links(name) == []
 
 
 def test_a_public_server_over_https(start_server, tmp_path, monkeypatch):

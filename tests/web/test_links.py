@@ -64,7 +64,7 @@ def test_what_ends_a_link(store, push, stranger, ending):
         store.rm(names=[name])
     push(LOG, replace=ending == "replace")
     assert {stranger.get(link.url + part).status for part in PARTS} == {404}
-    assert store.links(name) == []
+    assert store.list_links(name) == []
 
 
 def test_a_pseudonym_that_spans_two_chunks_is_replaced():

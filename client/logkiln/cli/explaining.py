@@ -6,7 +6,7 @@ from typing import Annotated
 from logkiln.cli.display import counted, wants_colour
 from logkiln.cli.options import Json, Limit, Selection, argument, number
 from logkiln.cli.terminal import on_terminal, out, say, visible, write_json
-from logkiln.explanations import Change, Line
+from logkiln.reading.explanations import Change, Line
 from logkiln_core.errors import InvalidError
 
 _SIGNS = {"new": "+", "gone": "-", "changed": "~"}

@@ -12,7 +12,7 @@ from logkiln.cli.display import wants_colour
 from logkiln.cli.hits import HitPrinter
 from logkiln.cli.options import Json, Limit, Selection, argument, flag, number, value
 from logkiln.cli.terminal import write_json
-from logkiln.reader import Search, grep_request
+from logkiln.reading.reader import Search, grep_request
 from logkiln_core.errors import InvalidError
 
 FOUND, NOT_FOUND, TROUBLE = 0, 1, 2
@@ -29,11 +29,11 @@ class Matching:
     regexp: Annotated[
         list[str] | None, value("--regexp", "-e", metavar="PATTERN", help="A pattern; repeat to match any of them.")
     ] = None
-    fixed: Annotated[bool, flag("--fixed-strings", "-F", help="Patterns are plain text.")] = False
+    fixed_strings: Annotated[bool, flag("--fixed-strings", "-F", help="Patterns are plain text.")] = False
     extended: Annotated[bool, flag("--extended-regexp", "-E", help="Patterns are RE2, as by default.")] = False
     ignore_case: Annotated[bool, flag("--ignore-case", "-i", help="Ignore case.")] = False
-    whole_word: Annotated[bool, flag("--word-regexp", "-w", help="Match whole words only.")] = False
-    invert: Annotated[bool, flag("--invert-match", "-v", help="Select the lines that do not match.")] = False
+    word_regexp: Annotated[bool, flag("--word-regexp", "-w", help="Match whole words only.")] = False
+    invert_match: Annotated[bool, flag("--invert-match", "-v", help="Select the lines that do not match.")] = False
     template: Annotated[
         str | None, value("--template", metavar="ID", help="Only lines of this template; no pattern is needed.")
     ] = None
@@ -49,12 +49,12 @@ class Matching:
 
     def keywords(self) -> Search:
         return Search(
-            fixed=self.fixed,
+            fixed_strings=self.fixed_strings,
             ignore_case=self.ignore_case,
-            whole_word=self.whole_word,
-            invert=self.invert,
+            word_regexp=self.word_regexp,
+            invert_match=self.invert_match,
             template=self.template,
-            max_per_log=self.max_count,
+            max_count=self.max_count,
             limit=self.limit,
         )
 
@@ -75,8 +75,8 @@ class Showing:
 
     def around(self) -> Search:
         return Search(
-            before=self.context if self.before is None else self.before,
-            after=self.context if self.after is None else self.after,
+            before_context=self.context if self.before is None else self.before,
+            after_context=self.context if self.after is None else self.after,
         )
 
 
@@ -107,7 +107,7 @@ def grep(
         elif showing.count or showing.with_matches or showing.without_match:
             found = _print_logs(reader, patterns, search, showing, printer)
         else:
-            if (colour or showing.only_matching) and patterns and not matching.invert:
+            if (colour or showing.only_matching) and patterns and not matching.invert_match:
                 printer.spans = _span_finder(patterns, search)
             found = _print_hits(reader.grep_batches(patterns, **search | showing.around()), showing, printer)
     return FOUND if found else NOT_FOUND
@@ -116,7 +116,7 @@ def grep(
 def _print_logs(reader: Reader, patterns: list[str], search: Search, showing: Showing, printer: HitPrinter) -> bool:
     names_only = showing.with_matches or showing.without_match
     found = False
-    for name, count in reader.count(patterns, **search | (Search(max_per_log=1) if names_only else Search())):
+    for name, count in reader.count(patterns, **search | (Search(max_count=1) if names_only else Search())):
         found = found or count > 0
         if names_only and (count > 0) == showing.without_match:
             continue

@@ -5,7 +5,7 @@ from pathlib import Path
 from logkiln.cli.display import counted, progress_bar, size, write_table
 from logkiln.cli.options import KnownSecrets, Selection
 from logkiln.cli.terminal import complain, write_json, write_line
-from logkiln.verifying import Fault, Problem, Proof
+from logkiln.storing.verifying import Fault, Problem, Proof
 from logkiln_core.errors import DamagedError, ExistsError, InvalidError, KilnError, NotFoundError
 
 # The gravest first.

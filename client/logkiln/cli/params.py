@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from logkiln.cli.display import counted, minute, write_table
 from logkiln.cli.options import Json, Limit, Names, Selection, argument, flag, number, value
 from logkiln.cli.terminal import on_terminal, visible, write_json, write_line
-from logkiln.parameters import Column, Row
+from logkiln.reading.parameters import ParamColumn, ParamRow
 from logkiln_core.errors import InvalidError
 
 # What a spreadsheet would run as a formula. A signed number is only a number.
@@ -54,7 +54,7 @@ def params(
             _write_rows(reader.params(template, where=where or (), limit=limit, **filters), json, as_csv)
 
 
-def _write_rows(rows: Iterable[Row], json: bool, as_csv: bool) -> None:
+def _write_rows(rows: Iterable[ParamRow], json: bool, as_csv: bool) -> None:
     if json:
         for row in rows:
             write_json(row._asdict())
@@ -69,7 +69,7 @@ def _write_rows(rows: Iterable[Row], json: bool, as_csv: bool) -> None:
         write_table(["TIME (UTC)", "NAME", "LINE", *headings], table, right=[2])
 
 
-def _write_columns(columns: list[Column], json: bool, as_csv: bool) -> None:
+def _write_columns(columns: list[ParamColumn], json: bool, as_csv: bool) -> None:
     if as_csv:
         cells = ([column.column, text, count] for column in columns for text, count in column.top.items())
         _write_csv(chain([["column", "value", "count"]], cells))

@@ -10,7 +10,7 @@ from logkiln.cli import importing
 from logkiln.cli.display import counted, minute, progress_bar, size, write_table
 from logkiln.cli.options import Json, KnownSecrets, Limit, Names, Selection, argument, flag, number, parse_number, value
 from logkiln.cli.terminal import complain, on_terminal, write_json, write_line, write_log
-from logkiln.reader import Lines
+from logkiln.reading.reader import Lines
 from logkiln.values import Log
 from logkiln_core.errors import DamagedError, InvalidError
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from logkiln import KilnError, Redaction
 from logkiln.cli.options import LocalRedaction, argument, flag
 from logkiln.cli.terminal import out, say, to_json, write_line, write_log
-from logkiln.inputs import Source
+from logkiln.storing.inputs import Source
 
 if TYPE_CHECKING:
     from logkiln_core.redaction import Report

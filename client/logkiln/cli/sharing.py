@@ -119,7 +119,7 @@ def _create_link(server: Server, names: list[str] | None, expires: str | None, j
 
 
 def _list_links(server: Server, names: list[str] | None, json: bool) -> None:
-    links = server.links(names or ())
+    links = server.list_links(names or ())
     if json:
         for link in links:
             write_json({key: field for key, field in asdict(link).items() if key != "url"})

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from logkiln import Template
+from logkiln import TemplateGroup
 from logkiln.cli.display import minute, write_table
 from logkiln.cli.options import Json, Limit, Selection, argument, flag, value
 from logkiln.cli.terminal import write_json
@@ -58,7 +58,7 @@ def templates(
             write_table(["COUNT", "LOGS", "ID", "TEMPLATE"], rows, right=[0, 1])
 
 
-def _rows(group: Template, long: bool) -> Iterator[list[str]]:
+def _rows(group: TemplateGroup, long: bool) -> Iterator[list[str]]:
     yield [f"{group.count:,}", f"{group.logs:,}", group.id, group.template]
     details = [f"{key or '(none)'}: {count:,}" for key, count in group.counts_by.items()]
     if long:

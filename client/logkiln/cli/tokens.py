@@ -9,7 +9,7 @@ import typer
 import logkiln
 from logkiln.cli.options import Address, Json, argument
 from logkiln.cli.terminal import say, visible, write_json, write_line
-from logkiln.tokens import Scope
+from logkiln.remote.tokens import Scope
 
 Name = Annotated[str, argument("NAME")]
 
@@ -41,7 +41,7 @@ def create(
 def ls(server: Address = None, json: Json = False) -> None:
     """List each token's name, scope and time of making."""
     with logkiln.connect(server) as connected:
-        tokens = connected.tokens()
+        tokens = connected.list_tokens()
     width = max((len(token.name) for token in tokens), default=0)
     for token in tokens:
         if json:

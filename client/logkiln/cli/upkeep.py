@@ -27,7 +27,7 @@ from logkiln.cli.options import (
     value,
 )
 from logkiln.cli.terminal import complain, say, visible, write_json, write_line
-from logkiln.server import Server
+from logkiln.remote.server import Server
 from logkiln.values import Log
 from logkiln_core.encoding import to_text
 from logkiln_core.errors import DamagedError, InvalidError

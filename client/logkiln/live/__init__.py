@@ -13,7 +13,7 @@ from logkiln_proto.v1 import live_pb2
 
 if TYPE_CHECKING:
     from logkiln.live.writer import LiveWriter
-    from logkiln.remote import Remote
+    from logkiln.remote.connection import Remote
 
 
 class LiveLogs:

@@ -38,7 +38,7 @@ class Plan(NamedTuple):
             labels=labels,
             time=to_seconds(time.time() if when is None else when),  # a spooled log keeps the time of its build
             replace=replace,
-            profile=pb.Profile.ValueType(Profile(redact).rank if redact else 0),
+            redact=pb.Profile.ValueType(Profile(redact).rank if redact else 0),
             writer=os.urandom(24),
         )
         return cls(opening, known)

@@ -8,7 +8,7 @@ from threading import Event, Thread
 from typing import Any, NamedTuple
 
 from logkiln.live.tape import Tape
-from logkiln.remote import Remote, RpcError
+from logkiln.remote.connection import Remote, RpcError
 from logkiln_core.errors import KilnError, UnavailableError
 from logkiln_core.limits import CHUNK_BYTES
 from logkiln_proto.v1.live_pb2 import AppendRequest, AppendResponse

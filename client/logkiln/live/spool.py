@@ -28,7 +28,7 @@ from logkiln_core.limits import CHUNK_BYTES
 from logkiln_proto.v1.live_pb2 import AppendRequest
 
 if TYPE_CHECKING:
-    from logkiln.remote import Remote
+    from logkiln.remote.connection import Remote
 
 _ABOUT, _LOG = "about.json", "log"
 

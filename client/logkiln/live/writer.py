@@ -10,7 +10,7 @@ from logkiln.live.sender import Patience, Sender
 from logkiln.live.spool import About, Spool, lasting
 from logkiln.live.tape import Tape, UnwantedError
 from logkiln.redaction import Redaction
-from logkiln.remote import Remote
+from logkiln.remote.connection import Remote
 from logkiln.values import Summary
 from logkiln_core.errors import InvalidError, KilnError, UnavailableError
 from logkiln_core.limits import MIB
@@ -100,7 +100,7 @@ class LiveWriter:
                 self._travelling.finish(end.labels, end.incomplete)
 
     def _masking(self) -> Redaction:
-        is_exact = self._plan.opening.profile == Profile.NONE.rank
+        is_exact = self._plan.opening.redact == Profile.NONE.rank
         return Redaction(Profile.NONE if is_exact else Profile.SECRETS, self._plan.secrets)
 
     def _spool_in_trouble(self) -> None:

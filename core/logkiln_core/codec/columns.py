@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core import limits
-from logkiln_core.arrays import offsets, ranges
 from logkiln_core.codec import integers
 from logkiln_core.codec.integers import unzigzag, zigzag
 from logkiln_core.codec.table import COLUMNS, Table
 from logkiln_core.codec.volatility import LEAD_COLUMN
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes, Flags, Ints, Longs, checked_kernel, inner, tight_kernel
-from logkiln_core.memory import mix
+from logkiln_core.kernels.arrays import offsets, ranges
+from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, checked_kernel, inner, tight_kernel
+from logkiln_core.kernels.memory import mix
 
 # What a column's numbers are stored relative to.
 NOTHING, SAME_COLUMN, SAME_SLOT, ONE_BACK, TWO_BACK = range(5)

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logkiln_core.arrays import offsets
 from logkiln_core.codec import columns, digests, integers, sequence, table
 from logkiln_core.codec.pieces import MAX_DIGITS
 from logkiln_core.codec.streams import Structure
 from logkiln_core.codec.table import Table
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes, Ints, Longs
+from logkiln_core.kernels.arrays import offsets
+from logkiln_core.kernels.jit import Bytes, Ints, Longs
 
 
 class Decoded(NamedTuple):

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core import limits
-from logkiln_core.arrays import offsets
 from logkiln_core.codec.integers import from_varints, to_varints
 from logkiln_core.codec.intern import intern
 from logkiln_core.codec.rows import Rows
 from logkiln_core.codec.table import DIGEST
 from logkiln_core.codec.tokens import IS_HEX
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes, Ints, checked_kernel, tight_kernel
-from logkiln_core.memory import copy
+from logkiln_core.kernels.arrays import offsets
+from logkiln_core.kernels.jit import Bytes, Ints, checked_kernel, tight_kernel
+from logkiln_core.kernels.memory import copy
 
 SHORTEST = 12
 

@@ -11,7 +11,7 @@ from logkiln_core.codec.rows import Rows, write_parameters, write_templates
 from logkiln_core.codec.streams import Structure
 from logkiln_core.codec.tokens import tokenize
 from logkiln_core.codec.volatility import choose_columns
-from logkiln_core.jit import Bytes, Ints, Longs
+from logkiln_core.kernels.jit import Bytes, Ints, Longs
 
 
 class _Tables(NamedTuple):

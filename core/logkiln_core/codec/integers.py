@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes, Longs, checked_kernel, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Longs, checked_kernel, tight_kernel
 
 Signed = TypeVar("Signed", int, Longs)
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logkiln_core.jit import Bytes, Ints, Longs, inner, tight_kernel
-from logkiln_core.memory import compare, hash_span, mix
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.memory import compare, hash_span, mix
 
 _FIRST_TABLE = 1024
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from logkiln_core import limits
 from logkiln_core.codec.intern import Seen, is_span, number_of
-from logkiln_core.jit import Bytes, Ints, inner, tight_kernel
-from logkiln_core.memory import find
+from logkiln_core.kernels.jit import Bytes, Ints, inner, tight_kernel
+from logkiln_core.kernels.memory import find
 from logkiln_core.records import NEWLINE, SPACE, is_digit, leading_clock, skip_digits
 
 RETURN = ord("\r")

@@ -4,8 +4,8 @@ import numpy as np
 
 from logkiln_core.codec.decode import Decoded
 from logkiln_core.codec.table import BLANK, SIXTH, Table
-from logkiln_core.jit import Bytes, Ints, Longs, checked_inner, checked_kernel
-from logkiln_core.memory import copy
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, checked_inner, checked_kernel
+from logkiln_core.kernels.memory import copy
 from logkiln_core.records import NEWLINE, ZERO
 
 

@@ -9,8 +9,8 @@ from logkiln_core.codec.pieces import CLOSES, HAS_LEAD, Lines, Pieces
 from logkiln_core.codec.table import BLANK, DIGIT, END, MORE, SIXTH, put_literal, put_slot
 from logkiln_core.codec.tokens import Tokens
 from logkiln_core.codec.volatility import FOLDED, LEAD_COLUMN
-from logkiln_core.jit import Bytes, Ints, Longs, inner, tight_kernel
-from logkiln_core.memory import copy
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.memory import copy
 from logkiln_core.records import COLON, NEWLINE, SPACE, ZERO, is_digit
 
 NO_NUMBER = -1

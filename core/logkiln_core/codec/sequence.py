@@ -10,7 +10,7 @@ import numpy as np
 from logkiln_core import limits
 from logkiln_core.codec.integers import from_varints, to_varints, unzigzag, zigzag
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes, Ints, Longs, checked_kernel, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, checked_kernel, inner, tight_kernel
 
 NEW = 0  # the next template not used so far
 JUMP = 1  # a template given by its distance from the last jump or step

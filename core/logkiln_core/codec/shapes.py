@@ -6,8 +6,8 @@ from logkiln_core.codec.decode import Decoded
 from logkiln_core.codec.intern import intern_keys
 from logkiln_core.codec.table import Table
 from logkiln_core.codec.tokens import ESC, IS_WORD
-from logkiln_core.jit import Bytes, Flags, Ints, Longs, inner, tight_kernel
-from logkiln_core.memory import find, hash_span, mix
+from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.memory import find, hash_span, mix
 from logkiln_core.records import find_digit
 
 

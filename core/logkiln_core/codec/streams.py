@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from logkiln_core.codec.columns import FormColumns, NumberColumns
 from logkiln_core.codec.sequence import Sequence
-from logkiln_core.jit import Bytes
+from logkiln_core.kernels.jit import Bytes
 
 
 class Structure(NamedTuple):

@@ -6,8 +6,8 @@ import numpy as np
 
 from logkiln_core import limits
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes, Flags, Ints, checked_kernel, inner
-from logkiln_core.memory import copy, find, find_within
+from logkiln_core.kernels.jit import Bytes, Flags, Ints, checked_kernel, inner
+from logkiln_core.kernels.memory import copy, find, find_within
 from logkiln_core.records import NEWLINE, SPACE, ZERO
 
 ESCAPE = 0xF8  # the next byte, from 0, is a mark's own value

@@ -10,8 +10,8 @@ import numpy as np
 
 from logkiln_core import limits
 from logkiln_core.codec.pieces import MAX_DIGITS, Lines
-from logkiln_core.jit import Bytes, Ints, Longs, inner, tight_kernel
-from logkiln_core.memory import hash_span, mix
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.memory import hash_span, mix
 from logkiln_core.records import SPACE, find_digit, is_digit, is_sixtieth, skip_digits
 
 IS_WORD = np.isin(np.arange(256), list((string.ascii_letters + string.digits).encode()))

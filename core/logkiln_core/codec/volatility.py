@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logkiln_core import limits
-from logkiln_core.arrays import offsets, ranges
 from logkiln_core.codec.intern import intern_keys
 from logkiln_core.codec.pieces import Lines
 from logkiln_core.codec.table import COLUMNS
 from logkiln_core.codec.tokens import Tokens
-from logkiln_core.jit import Bytes, Ints, Longs, inner, tight_kernel
-from logkiln_core.memory import hash_span, mix
+from logkiln_core.kernels.arrays import offsets, ranges
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.memory import hash_span, mix
 
 Costs = NDArray[np.float64]
 

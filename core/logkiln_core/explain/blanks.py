@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from logkiln_core.jit import Bytes, Ints
+from logkiln_core.kernels.jit import Bytes, Ints
 from logkiln_core.redaction.marks import IDENTITY_KINDS
 from logkiln_core.templates.template import Ids, distinct
 from logkiln_core.templates.texts import Texts, long_offsets

@@ -10,7 +10,7 @@ from logkiln_core.explain.log import Log
 from logkiln_core.explain.turns import turns_of
 from logkiln_core.explain.values import differing
 from logkiln_core.explain.wording import cues_of, is_alarming
-from logkiln_core.jit import Flags, Longs
+from logkiln_core.kernels.jit import Flags, Longs
 from logkiln_core.templates.template import Ids
 from logkiln_core.templates.texts import Texts
 

@@ -5,7 +5,7 @@ import numpy as np
 from logkiln_core.explain.peers import Peers, Scores
 from logkiln_core.explain.turns import turns_of
 from logkiln_core.explain.wording import Cue, has
-from logkiln_core.jit import Flags, Ints, Longs
+from logkiln_core.kernels.jit import Flags, Ints, Longs
 from logkiln_core.templates.template import Ids
 
 _WEIGHTS = {Cue.DIAGNOSIS: 1.0, Cue.ERROR: 0.5, Cue.TROUBLE: 0.35, Cue.LOCATION: 0.5}

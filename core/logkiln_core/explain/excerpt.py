@@ -7,7 +7,7 @@ import numpy as np
 from logkiln_core.explain.evidence import failures, is_readable
 from logkiln_core.explain.peers import Scores
 from logkiln_core.explain.wording import Cue, has, is_alarming
-from logkiln_core.jit import Ints, Longs
+from logkiln_core.kernels.jit import Ints, Longs
 from logkiln_core.templates.template import Ids
 
 _WORTH_SHOWING = 0.07  # of the best score

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logkiln_core import limits
+from logkiln_core.archive.segment import Segment
+from logkiln_core.archive.source import Source
 from logkiln_core.errors import NotFoundError
-from logkiln_core.jit import Longs
+from logkiln_core.kernels.jit import Longs
 from logkiln_core.query.texts import Stored, stored_logs
-from logkiln_core.segment import Segment
-from logkiln_core.source import Source
 from logkiln_core.templates.census import segment_templates
 from logkiln_core.templates.screen import shown
 from logkiln_core.templates.template import Ids

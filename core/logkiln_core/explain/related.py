@@ -7,9 +7,9 @@ from os.path import commonprefix
 from posixpath import dirname
 
 from logkiln_core import limits
+from logkiln_core.archive.source import Source
 from logkiln_core.explain.log import Log
 from logkiln_core.query.texts import stored_logs
-from logkiln_core.source import Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 MOST_RELATED = 50

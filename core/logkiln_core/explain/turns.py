@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from logkiln_core.jit import Flags, Longs
+from logkiln_core.kernels.jit import Flags, Longs
 
 
 def turns_of(keys: NDArray[np.integer], late: Flags | None = None) -> Longs:

@@ -7,7 +7,7 @@ import numpy as np
 
 from logkiln_core.explain.blanks import ANY_VALUE, Blanker, forms_of
 from logkiln_core.explain.log import Log
-from logkiln_core.jit import Longs
+from logkiln_core.kernels.jit import Longs
 
 Values = tuple[tuple[bytes, bytes], ...]
 

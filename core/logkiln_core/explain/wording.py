@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import re2
 
-from logkiln_core.jit import Ints
+from logkiln_core.kernels.jit import Ints
 from logkiln_core.templates.template import distinct
 from logkiln_core.templates.texts import Texts
 

@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterator
 from importlib import import_module
 from typing import Any
 
+from logkiln_core.archive.source import Source
 from logkiln_core.errors import NotFoundError
-from logkiln_core.source import Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 
 def run(method: str, source: Source, request: Any) -> Iterator[Any]:
     """Answer as the RPC of that name does. A query's module loads on first use, since each has its own kernels."""
-    name = "ls" if method == "List" else method.lower()
+    name = method.lower()
     query = getattr(import_module(f"{__name__}.{name}"), name)
     if "filters" in request.DESCRIPTOR.fields_by_name:
         require(source, request.filters.names)

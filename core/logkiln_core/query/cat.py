@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from logkiln_core import limits
+from logkiln_core.archive.source import Source
 from logkiln_core.encoding import from_text
 from logkiln_core.query.scan import messages
 from logkiln_core.query.texts import Stored, slices, stored_logs, texts
-from logkiln_core.source import Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 _BATCH_RECORDS = 8192

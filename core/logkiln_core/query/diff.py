@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from logkiln_core.archive.source import Source
 from logkiln_core.explain.blanks import Blanker
 from logkiln_core.explain.changes import NONE, Changes, changes_between
 from logkiln_core.explain.log import Log
 from logkiln_core.explain.values import differing
 from logkiln_core.query.scan import messages
-from logkiln_core.source import Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 _BATCH_CHANGES = 2048

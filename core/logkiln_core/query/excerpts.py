@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logkiln_core import limits
-from logkiln_core.arrays import ranges
-from logkiln_core.jit import Bytes, Longs
-from logkiln_core.segment import Segment
-from logkiln_core.source import Extent
+from logkiln_core.archive.segment import Segment
+from logkiln_core.archive.source import Extent
+from logkiln_core.kernels.arrays import ranges
+from logkiln_core.kernels.jit import Bytes, Longs
 
 _MOST_RECORDS = 16_384
 _MOST_BYTES = limits.MIB

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core import limits
-from logkiln_core.arrays import ranges
+from logkiln_core.archive.segment import Segment
+from logkiln_core.archive.source import Extent, Source, Spreading
 from logkiln_core.errors import InvalidError
-from logkiln_core.jit import Bytes, Flags, Longs
+from logkiln_core.kernels.arrays import ranges
+from logkiln_core.kernels.jit import Bytes, Flags, Longs
 from logkiln_core.query.excerpts import Excerpt
 from logkiln_core.query.matching import matching
 from logkiln_core.query.patterns import Patterns
 from logkiln_core.query.scan import batches, bounds_of, messages, selected, spread
-from logkiln_core.segment import Segment
-from logkiln_core.source import Extent, Source, Spreading
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 # A segment is searched once for all its extents among so many, wherever their names put them.
@@ -53,12 +53,17 @@ class Shown(NamedTuple):
 def grep(source: Source, request: pb.GrepRequest) -> Iterator[pb.GrepResponse]:
     excerpts: dict[int, Excerpt] = {}  # of the segments last searched
     found = _by_log(source, request.filters, _selector(source, request), excerpts)
-    if request.limit or request.max_per_log:
+    if request.limit or request.max_count:
         found = _limited(found, request)
     if request.count_only:
         hits: Iterable[pb.Hits] = (pb.Hits(name=log.extents[0].name, count=len(log.records)) for log in found)
     else:
-        shown = (part for log in found if len(log.records) for part in _shown(log, request.before, request.after))
+        shown = (
+            part
+            for log in found
+            if len(log.records)
+            for part in _shown(log, request.before_context, request.after_context)
+        )
         hits = (part for batch in _together(shown) for part in _hits(batch, *_lines(source, excerpts, batch)))
     return (pb.GrepResponse(hits=batch) for batch in messages(hits))
 
@@ -74,13 +79,13 @@ def _selector(source: Source, request: pb.GrepRequest) -> Select:
         of_template = select_template(source, list(source.extents(request.filters)), request.template)
 
     wants_excerpts = isinstance(source, Spreading) and not request.count_only
-    invert, before, after = request.invert, request.before, request.after
+    invert_match, before, after = request.invert_match, request.before_context, request.after_context
 
     def select(segment: Segment, extents: list[Extent]) -> Searched:
         records = matching(segment, extents, patterns) if patterns else np.flatnonzero(selected(segment, extents))
         if of_template and len(records):
             records = records[of_template(segment)[records]]
-        if invert:
+        if invert_match:
             others = selected(segment, extents)
             others[records] = False
             records = np.flatnonzero(others)
@@ -117,7 +122,7 @@ def _by_log(source: Source, filters: pb.Filters, select: Select, excerpts: dict[
 
 
 def _limited(found: Iterable[Found], request: pb.GrepRequest) -> Iterator[Found]:
-    per_log, left = request.max_per_log or 1 << 62, request.limit or 1 << 62
+    per_log, left = request.max_count or 1 << 62, request.limit or 1 << 62
     for extents, records in found:
         yield Found(extents, records := records[: min(per_log, left)])
         left -= len(records)

@@ -8,17 +8,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from logkiln_core.archive.segment import Segment
+from logkiln_core.archive.source import Extent
 from logkiln_core.codec.decode import Decoded
 from logkiln_core.codec.table import Table
 from logkiln_core.codec.tokens import IS_WORD
-from logkiln_core.jit import Bytes, Flags, Ints, Longs, inner, tight_kernel
-from logkiln_core.memory import copy, search
+from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.memory import copy, search
 from logkiln_core.query.patterns import Patterns, legible
 from logkiln_core.query.scan import selected
 from logkiln_core.query.syntax import Clause
 from logkiln_core.records import NEWLINE
-from logkiln_core.segment import Segment
-from logkiln_core.source import Extent
 
 _BATCH_RECORDS = 32_768
 _FEW_RECORDS = 4096  # matching these costs less than looking for another word

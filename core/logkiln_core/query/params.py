@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logkiln_core.archive.source import Extent, Source
 from logkiln_core.codec.intern import intern
 from logkiln_core.errors import InvalidError
-from logkiln_core.jit import Flags, Ints, Longs
-from logkiln_core.quantities import quantity
+from logkiln_core.kernels.jit import Flags, Ints, Longs
 from logkiln_core.query.patterns import compile_regex
 from logkiln_core.query.scan import ahead, bounds_of, messages, records_of, runs
 from logkiln_core.query.templates import find_group, select_group
-from logkiln_core.source import Extent, Source
 from logkiln_core.templates.parameters import parameters
+from logkiln_core.templates.quantities import quantity
 from logkiln_core.templates.texts import Texts
 from logkiln_proto.v1 import logkiln_pb2 as pb
 

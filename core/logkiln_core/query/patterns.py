@@ -46,13 +46,13 @@ class Patterns:
         patterns = list(request.patterns)
         if sum(map(len, patterns)) > limits.PATTERN_BYTES:
             raise LimitError(f"patterns can have at most {limits.PATTERN_BYTES} characters")
-        if request.fixed:
+        if request.fixed_strings:
             patterns = [syntax.quote(text) for text in sorted(patterns, key=len, reverse=True)]
         for pattern in patterns:
             compile_regex(pattern)
         each = list(map(syntax.tokens_of, patterns))
         tokens = [token for own in each for token in ["|", "(?:", *own, ")"]][1:]
-        texts = [] if request.ignore_case or request.whole_word else list(map(syntax.literal, each))
+        texts = [] if request.ignore_case or request.word_regexp else list(map(syntax.literal, each))
         # Where the patterns are short, plain text, searching for it gives the same answer sooner.
         self.literals = frozenset(texts if all(0 < len(text) <= syntax.LONGEST_WORD for text in texts) else ())
         self.ignores_case = request.ignore_case or syntax.folds_case(tokens)
@@ -61,7 +61,7 @@ class Patterns:
         except RecursionError:
             raise LimitError("the pattern's groups are nested too deeply") from None
         self._core = syntax.by_line(tokens)
-        self._edges = (f"(?:(?m:^)|{_NOT_WORD})", f"(?:{_NOT_WORD}|(?m:$))") if request.whole_word else ("", "")
+        self._edges = (f"(?:(?m:^)|{_NOT_WORD})", f"(?:{_NOT_WORD}|(?m:$))") if request.word_regexp else ("", "")
         self._ignore_case = request.ignore_case
         # A call into RE2 costs as much as scanning a kilobyte, so one match takes in all consecutive matching lines.
         one = f"(?:{self._core})".join(self._edges)

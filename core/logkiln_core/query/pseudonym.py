@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from logkiln_core.archive.source import Source
 from logkiln_core.errors import InvalidError
 from logkiln_core.profiles import Profile
-from logkiln_core.source import Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from logkiln_core.archive import ArchiveWriter
+from logkiln_core.archive.file import ArchiveWriter
+from logkiln_core.archive.source import Source
 from logkiln_core.errors import InvalidError
 from logkiln_core.profiles import Level, Profile
 from logkiln_core.query.texts import chunks_of, texts
 from logkiln_core.redaction import RULES_VERSION, Redactor
-from logkiln_core.source import Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 Logs = Iterator[tuple[pb.Log, Iterator[bytes]]]
@@ -15,7 +15,8 @@ Logs = Iterator[tuple[pb.Log, Iterator[bytes]]]
 
 def pull(source: Source, request: pb.PullRequest) -> Iterator[pb.PullResponse]:
     try:
-        level, profile = Level(request.level or Level.DEFAULT), Profile.of_rank(request.profile or Profile.NONE.rank)
+        level = Level[pb.Level.Name(request.level).removeprefix("LEVEL_")]
+        profile = Profile.of_rank(request.redact or Profile.NONE.rank)
     except (ValueError, IndexError):
         raise InvalidError("that level or redaction profile is not known") from None
     for data, logs, size in archived(_at_least(source.redactor(profile), texts(source, request.filters)), level):

@@ -11,10 +11,10 @@ import numpy as np
 from google.protobuf.message import Message
 
 from logkiln_core import limits
-from logkiln_core.arrays import ranges
-from logkiln_core.jit import Flags, Ints
-from logkiln_core.segment import Segment
-from logkiln_core.source import Extent, Source, Spreading
+from logkiln_core.archive.segment import Segment
+from logkiln_core.archive.source import Extent, Source, Spreading
+from logkiln_core.kernels.arrays import ranges
+from logkiln_core.kernels.jit import Flags, Ints
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from logkiln_core.archive.source import Source
 from logkiln_core.encoding import from_text
 from logkiln_core.profiles import Level, Profile
 from logkiln_core.query.pull import Logs, archived
 from logkiln_core.query.texts import chunks_of, texts
 from logkiln_core.redaction import RULES_VERSION
-from logkiln_core.source import Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 

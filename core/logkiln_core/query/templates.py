@@ -5,12 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from logkiln_core import arrays, limits
+from logkiln_core import limits
+from logkiln_core.archive.segment import Segment
+from logkiln_core.archive.source import Extent, Source
 from logkiln_core.errors import NotFoundError
-from logkiln_core.jit import Flags, Ints, Longs
+from logkiln_core.kernels import arrays
+from logkiln_core.kernels.jit import Flags, Ints, Longs
 from logkiln_core.query.patterns import compile_regex, legible
-from logkiln_core.segment import Segment
-from logkiln_core.source import Extent, Source
 from logkiln_core.templates.census import segment_templates, take_census
 from logkiln_core.templates.grouping import Grouping
 from logkiln_core.templates.template import format_ids, parse_id
@@ -33,7 +34,7 @@ def templates(source: Source, request: pb.TemplatesRequest) -> Iterator[pb.Templ
     wanted = _matching(grouping, search) if search else np.ones(len(grouping.leaders), np.bool_)
     if request.HasField("new_since"):
         wanted &= totals.first_seen >= request.new_since
-    sign = 1 if request.order == pb.TemplatesRequest.ORDER_RARITY else -1
+    sign = 1 if request.sort == pb.TemplatesRequest.SORT_RARITY else -1
     order = np.lexsort((grouping.leaders, sign * totals.logs, sign * totals.records))
     chosen = order[wanted[order]][: min(request.limit, len(order)) or None]
 

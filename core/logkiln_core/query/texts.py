@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core import limits
-from logkiln_core.jit import Bytes
+from logkiln_core.archive.source import Extent, Source
+from logkiln_core.kernels.jit import Bytes
 from logkiln_core.query.scan import ahead, batches
-from logkiln_core.source import Extent, Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 _PAGE_LOGS = 4096

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from logkiln_core import limits
+from logkiln_core.archive.source import Extent, Source
 from logkiln_core.errors import DamagedError
 from logkiln_core.query.scan import ahead, batches, runs
-from logkiln_core.source import Extent, Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 

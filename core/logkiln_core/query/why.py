@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from logkiln_core.archive.source import Source
 from logkiln_core.explain.evidence import evidence
 from logkiln_core.explain.excerpt import excerpt
 from logkiln_core.explain.log import Log
 from logkiln_core.explain.peers import Peers
 from logkiln_core.explain.related import related_logs
 from logkiln_core.explain.wording import cues_of
-from logkiln_core.source import Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 MOST_LINES = 30

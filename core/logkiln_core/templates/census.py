@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logkiln_core import arrays, limits
+from logkiln_core import limits
+from logkiln_core.archive.segment import Segment
+from logkiln_core.archive.source import Extent, Source
 from logkiln_core.codec.intern import intern_keys
-from logkiln_core.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.kernels import arrays
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, tight_kernel
 from logkiln_core.query.scan import by_segment
-from logkiln_core.segment import Segment
-from logkiln_core.source import Extent, Source
 from logkiln_core.templates.grouping import Grouping, group
 from logkiln_core.templates.template import Ids, templates_of
 from logkiln_core.templates.texts import Texts

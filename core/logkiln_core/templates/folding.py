@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logkiln_core.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, tight_kernel
 from logkiln_core.templates.tokens import (
     CALENDAR,
     CLOCK,

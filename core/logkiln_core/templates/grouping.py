@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core.codec.intern import intern_keys
-from logkiln_core.jit import Bytes, Flags, Ints, Longs, tight_kernel
-from logkiln_core.memory import mix
+from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, tight_kernel
+from logkiln_core.kernels.memory import mix
 from logkiln_core.templates.roles import loosen_asides, read
 from logkiln_core.templates.template import Ids, spell
 from logkiln_core.templates.texts import Texts

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from logkiln_core.jit import Bytes, Ints, Longs
+from logkiln_core.kernels.jit import Bytes, Ints, Longs
 from logkiln_core.templates.grouping import Grouping
 from logkiln_core.templates.template import distinct, scan, spell
 from logkiln_core.templates.texts import Texts

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core.codec.intern import intern
-from logkiln_core.jit import Bytes, Flags, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Flags, Longs, tight_kernel
 from logkiln_core.templates.template import ids_of
 from logkiln_core.templates.texts import Texts, long_offsets
 from logkiln_core.templates.tokens import END, KIND, START, VALUE, Tokens, tokenize

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logkiln_core.jit import Bytes, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Longs, tight_kernel
 
 _BELL, _BACKSPACE, _RETURN, _ESCAPE, _SPACE = b"\a\b\r\x1b "
 _CONTROL, _COMMAND, _TERMINATOR, _CHARSET = b"[]\\("

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from logkiln_core.codec.intern import intern
 from logkiln_core.errors import InvalidError
-from logkiln_core.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, tight_kernel
 from logkiln_core.templates.folding import fold
 from logkiln_core.templates.screen import shown
 from logkiln_core.templates.texts import Texts

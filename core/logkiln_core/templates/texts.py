@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logkiln_core import limits
-from logkiln_core.jit import Bytes, Longs, tight_kernel
-from logkiln_core.memory import copy
+from logkiln_core.kernels.jit import Bytes, Longs, tight_kernel
+from logkiln_core.kernels.memory import copy
 
 Numbers = NDArray[np.signedinteger]
 

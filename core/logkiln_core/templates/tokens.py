@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logkiln_core.jit import Bytes, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
 from logkiln_core.profiles import IDENTITY_KINDS
 
 # Kinds of token. From VALUE on they are parameters; the finer kinds serve to find times.

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core import limits
-from logkiln_core.jit import Ints, Longs, tight_kernel
+from logkiln_core.archive.segment import Segment
+from logkiln_core.archive.source import Extent, Source
+from logkiln_core.kernels.jit import Ints, Longs, tight_kernel
 from logkiln_core.query.scan import by_segment
-from logkiln_core.segment import Segment
-from logkiln_core.source import Extent, Source
 from logkiln_core.templates.census import Uses
 from logkiln_core.templates.texts import Texts
 

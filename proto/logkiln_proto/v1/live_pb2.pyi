@@ -53,7 +53,7 @@ class AppendRequest(_message.Message):
         LABELS_FIELD_NUMBER: _builtins.int
         TIME_FIELD_NUMBER: _builtins.int
         REPLACE_FIELD_NUMBER: _builtins.int
-        PROFILE_FIELD_NUMBER: _builtins.int
+        REDACT_FIELD_NUMBER: _builtins.int
         WRITER_FIELD_NUMBER: _builtins.int
         RESTART_FIELD_NUMBER: _builtins.int
         name: _builtins.str
@@ -61,7 +61,7 @@ class AppendRequest(_message.Message):
         """Arrival time when absent."""
         replace: _builtins.bool
         """Allow other content under a name that is taken. The log that has the name stays until `end`."""
-        profile: _logkiln_pb2.Profile.ValueType
+        redact: _logkiln_pb2.Profile.ValueType
         """Less than the server's profile is PERMISSION_DENIED."""
         writer: _builtins.bytes
         """16 to 64 random bytes, new for each log and kept secret. Whoever has them is the log's writer."""
@@ -76,13 +76,13 @@ class AppendRequest(_message.Message):
             labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
             time: _builtins.int | None = ...,
             replace: _builtins.bool = ...,
-            profile: _logkiln_pb2.Profile.ValueType = ...,
+            redact: _logkiln_pb2.Profile.ValueType = ...,
             writer: _builtins.bytes = ...,
             restart: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["_time", b"_time", "time", b"time"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["_time", b"_time", "labels", b"labels", "name", b"name", "profile", b"profile", "replace", b"replace", "restart", b"restart", "time", b"time", "writer", b"writer"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_time", b"_time", "labels", b"labels", "name", b"name", "redact", b"redact", "replace", b"replace", "restart", b"restart", "time", b"time", "writer", b"writer"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         _WhichOneofReturnType__time: _TypeAlias = _typing.Literal["time"]  # noqa: Y015
         _WhichOneofArgType__time: _TypeAlias = _typing.Literal["_time", b"_time"]  # noqa: Y015

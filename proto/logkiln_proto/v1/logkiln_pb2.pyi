@@ -69,6 +69,24 @@ PROFILE_STRICT: Profile.ValueType  # 4
 """Also the folders of absolute paths, and every host that is not allowed by name."""
 Global___Profile: _TypeAlias = Profile  # noqa: Y015
 
+class _Level:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _LevelEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Level.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    LEVEL_DEFAULT: _Level.ValueType  # 0
+    LEVEL_FAST: _Level.ValueType  # 1
+    LEVEL_BEST: _Level.ValueType  # 2
+
+class Level(_Level, metaclass=_LevelEnumTypeWrapper):
+    """How hard to compress."""
+
+LEVEL_DEFAULT: Level.ValueType  # 0
+LEVEL_FAST: Level.ValueType  # 1
+LEVEL_BEST: Level.ValueType  # 2
+Global___Level: _TypeAlias = Level  # noqa: Y015
+
 class _Encoding:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -204,11 +222,11 @@ class Filters(_message.Message):
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     NAMES_FIELD_NUMBER: _builtins.int
-    GLOB_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     SINCE_FIELD_NUMBER: _builtins.int
     UNTIL_FIELD_NUMBER: _builtins.int
-    glob: _builtins.str
+    name: _builtins.str
     """A pattern for the whole name: `*` is any text, `/` included, `?` one character, `[a-z]` one of a set."""
     since: _builtins.int
     """Logs with since <= time < until."""
@@ -223,14 +241,14 @@ class Filters(_message.Message):
         self,
         *,
         names: _abc.Iterable[_builtins.str] | None = ...,
-        glob: _builtins.str = ...,
+        name: _builtins.str = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         since: _builtins.int | None = ...,
         until: _builtins.int | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_since", b"_since", "_until", b"_until", "since", b"since", "until", b"until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_since", b"_since", "_until", b"_until", "glob", b"glob", "labels", b"labels", "names", b"names", "since", b"since", "until", b"until"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_since", b"_since", "_until", b"_until", "labels", b"labels", "name", b"name", "names", b"names", "since", b"since", "until", b"until"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__since: _TypeAlias = _typing.Literal["since"]  # noqa: Y015
     _WhichOneofArgType__since: _TypeAlias = _typing.Literal["_since", b"_since"]  # noqa: Y015
@@ -273,17 +291,17 @@ class PushStep(_message.Message):
     class Start(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
-        PROFILE_FIELD_NUMBER: _builtins.int
-        profile: Global___Profile.ValueType
+        REDACT_FIELD_NUMBER: _builtins.int
+        redact: Global___Profile.ValueType
         """Less than the server's profile is PERMISSION_DENIED."""
         def __init__(
             self,
             *,
-            profile: Global___Profile.ValueType = ...,
+            redact: Global___Profile.ValueType = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["profile", b"profile"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["redact", b"redact"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -564,8 +582,8 @@ class CompareRequest(_message.Message):
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     LOGS_FIELD_NUMBER: _builtins.int
-    PROFILE_FIELD_NUMBER: _builtins.int
-    profile: Global___Profile.ValueType
+    REDACT_FIELD_NUMBER: _builtins.int
+    redact: Global___Profile.ValueType
     """As in `PushStep.Start`."""
     @_builtins.property
     def logs(self) -> _containers.RepeatedCompositeFieldContainer[Global___CompareRequest.Candidate]:
@@ -575,11 +593,11 @@ class CompareRequest(_message.Message):
         self,
         *,
         logs: _abc.Iterable[Global___CompareRequest.Candidate] | None = ...,
-        profile: Global___Profile.ValueType = ...,
+        redact: Global___Profile.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["logs", b"logs", "profile", b"profile"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["logs", b"logs", "redact", b"redact"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -692,7 +710,7 @@ class Comparison(_message.Message):
 Global___Comparison: _TypeAlias = Comparison  # noqa: Y015
 
 @_typing.final
-class ListRequest(_message.Message):
+class LsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     FILTERS_FIELD_NUMBER: _builtins.int
@@ -717,10 +735,10 @@ class ListRequest(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___ListRequest: _TypeAlias = ListRequest  # noqa: Y015
+Global___LsRequest: _TypeAlias = LsRequest  # noqa: Y015
 
 @_typing.final
-class ListResponse(_message.Message):
+class LsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     LOGS_FIELD_NUMBER: _builtins.int
@@ -737,7 +755,7 @@ class ListResponse(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___ListResponse: _TypeAlias = ListResponse  # noqa: Y015
+Global___LsResponse: _TypeAlias = LsResponse  # noqa: Y015
 
 @_typing.final
 class CatRequest(_message.Message):
@@ -845,24 +863,23 @@ class PullRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     FILTERS_FIELD_NUMBER: _builtins.int
-    PROFILE_FIELD_NUMBER: _builtins.int
+    REDACT_FIELD_NUMBER: _builtins.int
     LEVEL_FIELD_NUMBER: _builtins.int
-    profile: Global___Profile.ValueType
+    redact: Global___Profile.ValueType
     """Redact further, where a log has had less than this."""
-    level: _builtins.str
-    """"fast", "default" or "best"; empty is "default"."""
+    level: Global___Level.ValueType
     @_builtins.property
     def filters(self) -> Global___Filters: ...
     def __init__(
         self,
         *,
         filters: Global___Filters | None = ...,
-        profile: Global___Profile.ValueType = ...,
-        level: _builtins.str = ...,
+        redact: Global___Profile.ValueType = ...,
+        level: Global___Level.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filters", b"filters"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filters", b"filters", "level", b"level", "profile", b"profile"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filters", b"filters", "level", b"level", "redact", b"redact"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -901,29 +918,29 @@ class GrepRequest(_message.Message):
 
     FILTERS_FIELD_NUMBER: _builtins.int
     PATTERNS_FIELD_NUMBER: _builtins.int
-    FIXED_FIELD_NUMBER: _builtins.int
+    FIXED_STRINGS_FIELD_NUMBER: _builtins.int
     IGNORE_CASE_FIELD_NUMBER: _builtins.int
-    WHOLE_WORD_FIELD_NUMBER: _builtins.int
-    INVERT_FIELD_NUMBER: _builtins.int
-    MAX_PER_LOG_FIELD_NUMBER: _builtins.int
+    WORD_REGEXP_FIELD_NUMBER: _builtins.int
+    INVERT_MATCH_FIELD_NUMBER: _builtins.int
+    MAX_COUNT_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
-    BEFORE_FIELD_NUMBER: _builtins.int
-    AFTER_FIELD_NUMBER: _builtins.int
+    BEFORE_CONTEXT_FIELD_NUMBER: _builtins.int
+    AFTER_CONTEXT_FIELD_NUMBER: _builtins.int
     COUNT_ONLY_FIELD_NUMBER: _builtins.int
     TEMPLATE_FIELD_NUMBER: _builtins.int
-    fixed: _builtins.bool
+    fixed_strings: _builtins.bool
     """The patterns are plain text."""
     ignore_case: _builtins.bool
-    whole_word: _builtins.bool
+    word_regexp: _builtins.bool
     """A match must not touch a letter, digit or underscore on either side."""
-    invert: _builtins.bool
+    invert_match: _builtins.bool
     """Select the records that do not match."""
-    max_per_log: _builtins.int
+    max_count: _builtins.int
     """Stop after this many selected records in each log, and in all; 0 is no limit."""
     limit: _builtins.int
-    before: _builtins.int
+    before_context: _builtins.int
     """Records of context around each selected one."""
-    after: _builtins.int
+    after_context: _builtins.int
     count_only: _builtins.bool
     """Send only `count`, for every log, also where it is 0."""
     template: _builtins.str
@@ -939,20 +956,20 @@ class GrepRequest(_message.Message):
         *,
         filters: Global___Filters | None = ...,
         patterns: _abc.Iterable[_builtins.str] | None = ...,
-        fixed: _builtins.bool = ...,
+        fixed_strings: _builtins.bool = ...,
         ignore_case: _builtins.bool = ...,
-        whole_word: _builtins.bool = ...,
-        invert: _builtins.bool = ...,
-        max_per_log: _builtins.int = ...,
+        word_regexp: _builtins.bool = ...,
+        invert_match: _builtins.bool = ...,
+        max_count: _builtins.int = ...,
         limit: _builtins.int = ...,
-        before: _builtins.int = ...,
-        after: _builtins.int = ...,
+        before_context: _builtins.int = ...,
+        after_context: _builtins.int = ...,
         count_only: _builtins.bool = ...,
         template: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filters", b"filters"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "count_only", b"count_only", "filters", b"filters", "fixed", b"fixed", "ignore_case", b"ignore_case", "invert", b"invert", "limit", b"limit", "max_per_log", b"max_per_log", "patterns", b"patterns", "template", b"template", "whole_word", b"whole_word"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_context", b"after_context", "before_context", b"before_context", "count_only", b"count_only", "filters", b"filters", "fixed_strings", b"fixed_strings", "ignore_case", b"ignore_case", "invert_match", b"invert_match", "limit", b"limit", "max_count", b"max_count", "patterns", b"patterns", "template", b"template", "word_regexp", b"word_regexp"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1025,33 +1042,33 @@ Global___Hits: _TypeAlias = Hits  # noqa: Y015
 class TemplatesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    class _Order:
+    class _Sort:
         ValueType = _typing.NewType("ValueType", _builtins.int)
         V: _TypeAlias = ValueType  # noqa: Y015
 
-    class _OrderEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[TemplatesRequest._Order.ValueType], _builtins.type):
+    class _SortEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[TemplatesRequest._Sort.ValueType], _builtins.type):
         DESCRIPTOR: _descriptor.EnumDescriptor
-        ORDER_COUNT: TemplatesRequest._Order.ValueType  # 0
+        SORT_COUNT: TemplatesRequest._Sort.ValueType  # 0
         """The most frequent first."""
-        ORDER_RARITY: TemplatesRequest._Order.ValueType  # 1
+        SORT_RARITY: TemplatesRequest._Sort.ValueType  # 1
         """The rarest first."""
 
-    class Order(_Order, metaclass=_OrderEnumTypeWrapper): ...
-    ORDER_COUNT: TemplatesRequest.Order.ValueType  # 0
+    class Sort(_Sort, metaclass=_SortEnumTypeWrapper): ...
+    SORT_COUNT: TemplatesRequest.Sort.ValueType  # 0
     """The most frequent first."""
-    ORDER_RARITY: TemplatesRequest.Order.ValueType  # 1
+    SORT_RARITY: TemplatesRequest.Sort.ValueType  # 1
     """The rarest first."""
 
     FILTERS_FIELD_NUMBER: _builtins.int
     PATTERN_FIELD_NUMBER: _builtins.int
-    ORDER_FIELD_NUMBER: _builtins.int
+    SORT_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     NEW_SINCE_FIELD_NUMBER: _builtins.int
     BY_LABEL_FIELD_NUMBER: _builtins.int
     BY_DAY_FIELD_NUMBER: _builtins.int
     pattern: _builtins.str
     """An RE2 pattern that the text of the group, or of one of its members, must match."""
-    order: Global___TemplatesRequest.Order.ValueType
+    sort: Global___TemplatesRequest.Sort.ValueType
     limit: _builtins.int
     """At most this many groups; 0 is no limit."""
     new_since: _builtins.int
@@ -1065,7 +1082,7 @@ class TemplatesRequest(_message.Message):
         *,
         filters: Global___Filters | None = ...,
         pattern: _builtins.str = ...,
-        order: Global___TemplatesRequest.Order.ValueType = ...,
+        sort: Global___TemplatesRequest.Sort.ValueType = ...,
         limit: _builtins.int = ...,
         new_since: _builtins.int | None = ...,
         by_label: _builtins.str = ...,
@@ -1073,7 +1090,7 @@ class TemplatesRequest(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_new_since", b"_new_since", "by", b"by", "by_day", b"by_day", "by_label", b"by_label", "filters", b"filters", "new_since", b"new_since"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_new_since", b"_new_since", "by", b"by", "by_day", b"by_day", "by_label", b"by_label", "filters", b"filters", "limit", b"limit", "new_since", b"new_since", "order", b"order", "pattern", b"pattern"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_new_since", b"_new_since", "by", b"by", "by_day", b"by_day", "by_label", b"by_label", "filters", b"filters", "limit", b"limit", "new_since", b"new_since", "pattern", b"pattern", "sort", b"sort"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__new_since: _TypeAlias = _typing.Literal["new_since"]  # noqa: Y015
     _WhichOneofArgType__new_since: _TypeAlias = _typing.Literal["_new_since", b"_new_since"]  # noqa: Y015

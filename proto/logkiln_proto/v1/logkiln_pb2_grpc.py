@@ -44,10 +44,10 @@ class LogKilnStub:
                 request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.CompareRequest.SerializeToString,
                 response_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.CompareResponse.FromString,
                 _registered_method=True)
-        self.List = channel.unary_stream(
-                '/logkiln.v1.LogKiln/List',
-                request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ListRequest.SerializeToString,
-                response_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ListResponse.FromString,
+        self.Ls = channel.unary_stream(
+                '/logkiln.v1.LogKiln/Ls',
+                request_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.LsRequest.SerializeToString,
+                response_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.LsResponse.FromString,
                 _registered_method=True)
         self.Cat = channel.unary_stream(
                 '/logkiln.v1.LogKiln/Cat',
@@ -128,7 +128,7 @@ class LogKilnServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def List(self, request, context):
+    def Ls(self, request, context):
         """Lists logs in name order.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -226,10 +226,10 @@ def add_LogKilnServicer_to_server(servicer, server):
                     request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.CompareRequest.FromString,
                     response_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.CompareResponse.SerializeToString,
             ),
-            'List': grpc.unary_stream_rpc_method_handler(
-                    servicer.List,
-                    request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ListRequest.FromString,
-                    response_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.ListResponse.SerializeToString,
+            'Ls': grpc.unary_stream_rpc_method_handler(
+                    servicer.Ls,
+                    request_deserializer=logkiln__proto_dot_v1_dot_logkiln__pb2.LsRequest.FromString,
+                    response_serializer=logkiln__proto_dot_v1_dot_logkiln__pb2.LsResponse.SerializeToString,
             ),
             'Cat': grpc.unary_stream_rpc_method_handler(
                     servicer.Cat,
@@ -352,7 +352,7 @@ class LogKiln:
             _registered_method=True)
 
     @staticmethod
-    def List(request,
+    def Ls(request,
             target,
             options=(),
             channel_credentials=None,
@@ -365,9 +365,9 @@ class LogKiln:
         return grpc.experimental.unary_stream(
             request,
             target,
-            '/logkiln.v1.LogKiln/List',
-            logkiln__proto_dot_v1_dot_logkiln__pb2.ListRequest.SerializeToString,
-            logkiln__proto_dot_v1_dot_logkiln__pb2.ListResponse.FromString,
+            '/logkiln.v1.LogKiln/Ls',
+            logkiln__proto_dot_v1_dot_logkiln__pb2.LsRequest.SerializeToString,
+            logkiln__proto_dot_v1_dot_logkiln__pb2.LsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -62,7 +62,7 @@ class LogKilnStub:
     ask with names alone, hash only the logs whose names are TAKEN, and ask again. The verdicts come in the order of
     the request, over one or more messages.
     """
-    List: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.ListRequest, _logkiln_pb2.ListResponse]
+    Ls: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.LsRequest, _logkiln_pb2.LsResponse]
     """Lists logs in name order."""
     Cat: _grpc.UnaryStreamMultiCallable[_logkiln_pb2.CatRequest, _logkiln_pb2.CatResponse]
     """Reads logs, whole or in part, in name order."""
@@ -103,7 +103,7 @@ class LogKilnAsyncStub(LogKilnStub):
     ask with names alone, hash only the logs whose names are TAKEN, and ask again. The verdicts come in the order of
     the request, over one or more messages.
     """
-    List: _aio.UnaryStreamMultiCallable[_logkiln_pb2.ListRequest, _logkiln_pb2.ListResponse]  # type: ignore[assignment]
+    Ls: _aio.UnaryStreamMultiCallable[_logkiln_pb2.LsRequest, _logkiln_pb2.LsResponse]  # type: ignore[assignment]
     """Lists logs in name order."""
     Cat: _aio.UnaryStreamMultiCallable[_logkiln_pb2.CatRequest, _logkiln_pb2.CatResponse]  # type: ignore[assignment]
     """Reads logs, whole or in part, in name order."""
@@ -155,11 +155,11 @@ class LogKilnServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
-    def List(
+    def Ls(
         self,
-        request: _logkiln_pb2.ListRequest,
+        request: _logkiln_pb2.LsRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_abc.Iterator[_logkiln_pb2.ListResponse], _abc.AsyncIterator[_logkiln_pb2.ListResponse]]:
+    ) -> _typing.Union[_abc.Iterator[_logkiln_pb2.LsResponse], _abc.AsyncIterator[_logkiln_pb2.LsResponse]]:
         """Lists logs in name order."""
 
     @_abc_1.abstractmethod

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from logkiln_proto.v1 import logkiln_pb2 as logkiln__proto_dot_v1_dot_logkiln__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dlogkiln_proto/v1/upkeep.proto\x12\nlogkiln.v1\x1a\x1elogkiln_proto/v1/logkiln.proto\",\n\x0b\x43hangedLogs\x12\x1d\n\x04logs\x18\x01 \x03(\x0b\x32\x0f.logkiln.v1.Log\"\x10\n\x0e\x43ompactRequest\"k\n\x0f\x43ompactResponse\x12\x0c\n\x04logs\x18\x01 \x01(\x04\x12\x13\n\x0bsize_before\x18\x02 \x01(\x04\x12\x12\n\nsize_after\x18\x03 \x01(\x04\x12\x10\n\x08segments\x18\x04 \x01(\x04\x12\x0f\n\x07\x64\x61maged\x18\x05 \x01(\x04\"S\n\rRemoveRequest\x12$\n\x07\x66ilters\x18\x01 \x01(\x0b\x32\x13.logkiln.v1.Filters\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"\xbb\x01\n\rExpireRequest\x12$\n\x07\x66ilters\x18\x01 \x01(\x0b\x32\x13.logkiln.v1.Filters\x12\x17\n\nolder_than\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x16\n\tkeep_last\x18\x03 \x01(\x04H\x01\x88\x01\x01\x12\x11\n\tper_label\x18\x04 \x01(\t\x12\x12\n\nper_folder\x18\x05 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x06 \x01(\x08\x42\r\n\x0b_older_thanB\x0c\n\n_keep_last\"\xad\x01\n\x0cLabelRequest\x12$\n\x07\x66ilters\x18\x01 \x01(\x0b\x32\x13.logkiln.v1.Filters\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\x12.\n\x03set\x18\x03 \x03(\x0b\x32!.logkiln.v1.LabelRequest.SetEntry\x12\x0e\n\x06remove\x18\x04 \x03(\t\x1a*\n\x08SetEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"/\n\x0cPurgeRequest\x12\x0e\n\x06values\x18\x01 \x03(\x0c\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\"n\n\rPurgeResponse\x12\x0c\n\x04logs\x18\x01 \x01(\x04\x12\r\n\x05names\x18\x02 \x03(\t\x12\x10\n\x08segments\x18\x03 \x01(\x04\x12\x0c\n\x04size\x18\x04 \x01(\x04\x12\r\n\x05\x66iles\x18\x05 \x01(\x04\x12\x11\n\tremaining\x18\x06 \x03(\t\"{\n\x0fReredactRequest\x12$\n\x07\x66ilters\x18\x01 \x01(\x0b\x32\x13.logkiln.v1.Filters\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\x12$\n\x07profile\x18\x03 \x01(\x0e\x32\x13.logkiln.v1.Profile\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x32\x90\x03\n\x06Upkeep\x12\x44\n\x07\x43ompact\x12\x1a.logkiln.v1.CompactRequest\x1a\x1b.logkiln.v1.CompactResponse0\x01\x12>\n\x06Remove\x12\x19.logkiln.v1.RemoveRequest\x1a\x17.logkiln.v1.ChangedLogs0\x01\x12>\n\x06\x45xpire\x12\x19.logkiln.v1.ExpireRequest\x1a\x17.logkiln.v1.ChangedLogs0\x01\x12<\n\x05Label\x12\x18.logkiln.v1.LabelRequest\x1a\x17.logkiln.v1.ChangedLogs0\x01\x12>\n\x05Purge\x12\x18.logkiln.v1.PurgeRequest\x1a\x19.logkiln.v1.PurgeResponse0\x01\x12\x42\n\x08Reredact\x12\x1b.logkiln.v1.ReredactRequest\x1a\x17.logkiln.v1.ChangedLogs0\x01\x42\x16Z\x14logkiln/v1;logkilnv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dlogkiln_proto/v1/upkeep.proto\x12\nlogkiln.v1\x1a\x1elogkiln_proto/v1/logkiln.proto\",\n\x0b\x43hangedLogs\x12\x1d\n\x04logs\x18\x01 \x03(\x0b\x32\x0f.logkiln.v1.Log\"\x10\n\x0e\x43ompactRequest\"k\n\x0f\x43ompactResponse\x12\x0c\n\x04logs\x18\x01 \x01(\x04\x12\x13\n\x0bsize_before\x18\x02 \x01(\x04\x12\x12\n\nsize_after\x18\x03 \x01(\x04\x12\x10\n\x08segments\x18\x04 \x01(\x04\x12\x0f\n\x07\x64\x61maged\x18\x05 \x01(\x04\"O\n\tRmRequest\x12$\n\x07\x66ilters\x18\x01 \x01(\x0b\x32\x13.logkiln.v1.Filters\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\"\xbb\x01\n\rExpireRequest\x12$\n\x07\x66ilters\x18\x01 \x01(\x0b\x32\x13.logkiln.v1.Filters\x12\x17\n\nolder_than\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x16\n\tkeep_last\x18\x03 \x01(\x04H\x01\x88\x01\x01\x12\x11\n\tper_label\x18\x04 \x01(\t\x12\x12\n\nper_folder\x18\x05 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\x06 \x01(\x08\x42\r\n\x0b_older_thanB\x0c\n\n_keep_last\"\xad\x01\n\x0cLabelRequest\x12$\n\x07\x66ilters\x18\x01 \x01(\x0b\x32\x13.logkiln.v1.Filters\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\x12.\n\x03set\x18\x03 \x03(\x0b\x32!.logkiln.v1.LabelRequest.SetEntry\x12\x0e\n\x06remove\x18\x04 \x03(\t\x1a*\n\x08SetEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"0\n\x0cPurgeRequest\x12\x0f\n\x07secrets\x18\x01 \x03(\x0c\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\"n\n\rPurgeResponse\x12\x0c\n\x04logs\x18\x01 \x01(\x04\x12\r\n\x05names\x18\x02 \x03(\t\x12\x10\n\x08segments\x18\x03 \x01(\x04\x12\x0c\n\x04size\x18\x04 \x01(\x04\x12\r\n\x05\x66iles\x18\x05 \x01(\x04\x12\x11\n\tremaining\x18\x06 \x03(\t\"z\n\x0fReredactRequest\x12$\n\x07\x66ilters\x18\x01 \x01(\x0b\x32\x13.logkiln.v1.Filters\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\x12#\n\x06redact\x18\x03 \x01(\x0e\x32\x13.logkiln.v1.Profile\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x32\x88\x03\n\x06Upkeep\x12\x44\n\x07\x43ompact\x12\x1a.logkiln.v1.CompactRequest\x1a\x1b.logkiln.v1.CompactResponse0\x01\x12\x36\n\x02Rm\x12\x15.logkiln.v1.RmRequest\x1a\x17.logkiln.v1.ChangedLogs0\x01\x12>\n\x06\x45xpire\x12\x19.logkiln.v1.ExpireRequest\x1a\x17.logkiln.v1.ChangedLogs0\x01\x12<\n\x05Label\x12\x18.logkiln.v1.LabelRequest\x1a\x17.logkiln.v1.ChangedLogs0\x01\x12>\n\x05Purge\x12\x18.logkiln.v1.PurgeRequest\x1a\x19.logkiln.v1.PurgeResponse0\x01\x12\x42\n\x08Reredact\x12\x1b.logkiln.v1.ReredactRequest\x1a\x17.logkiln.v1.ChangedLogs0\x01\x42\x16Z\x14logkiln/v1;logkilnv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,20 +41,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COMPACTREQUEST']._serialized_end=139
   _globals['_COMPACTRESPONSE']._serialized_start=141
   _globals['_COMPACTRESPONSE']._serialized_end=248
-  _globals['_REMOVEREQUEST']._serialized_start=250
-  _globals['_REMOVEREQUEST']._serialized_end=333
-  _globals['_EXPIREREQUEST']._serialized_start=336
-  _globals['_EXPIREREQUEST']._serialized_end=523
-  _globals['_LABELREQUEST']._serialized_start=526
-  _globals['_LABELREQUEST']._serialized_end=699
-  _globals['_LABELREQUEST_SETENTRY']._serialized_start=657
-  _globals['_LABELREQUEST_SETENTRY']._serialized_end=699
-  _globals['_PURGEREQUEST']._serialized_start=701
-  _globals['_PURGEREQUEST']._serialized_end=748
-  _globals['_PURGERESPONSE']._serialized_start=750
-  _globals['_PURGERESPONSE']._serialized_end=860
-  _globals['_REREDACTREQUEST']._serialized_start=862
-  _globals['_REREDACTREQUEST']._serialized_end=985
-  _globals['_UPKEEP']._serialized_start=988
-  _globals['_UPKEEP']._serialized_end=1388
+  _globals['_RMREQUEST']._serialized_start=250
+  _globals['_RMREQUEST']._serialized_end=329
+  _globals['_EXPIREREQUEST']._serialized_start=332
+  _globals['_EXPIREREQUEST']._serialized_end=519
+  _globals['_LABELREQUEST']._serialized_start=522
+  _globals['_LABELREQUEST']._serialized_end=695
+  _globals['_LABELREQUEST_SETENTRY']._serialized_start=653
+  _globals['_LABELREQUEST_SETENTRY']._serialized_end=695
+  _globals['_PURGEREQUEST']._serialized_start=697
+  _globals['_PURGEREQUEST']._serialized_end=745
+  _globals['_PURGERESPONSE']._serialized_start=747
+  _globals['_PURGERESPONSE']._serialized_end=857
+  _globals['_REREDACTREQUEST']._serialized_start=859
+  _globals['_REREDACTREQUEST']._serialized_end=981
+  _globals['_UPKEEP']._serialized_start=984
+  _globals['_UPKEEP']._serialized_end=1376
 # @@protoc_insertion_point(module_scope)

@@ -93,7 +93,7 @@ class CompactResponse(_message.Message):
 Global___CompactResponse: _TypeAlias = CompactResponse  # noqa: Y015
 
 @_typing.final
-class RemoveRequest(_message.Message):
+class RmRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     FILTERS_FIELD_NUMBER: _builtins.int
@@ -119,7 +119,7 @@ class RemoveRequest(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___RemoveRequest: _TypeAlias = RemoveRequest  # noqa: Y015
+Global___RmRequest: _TypeAlias = RmRequest  # noqa: Y015
 
 @_typing.final
 class ExpireRequest(_message.Message):
@@ -230,23 +230,23 @@ Global___LabelRequest: _TypeAlias = LabelRequest  # noqa: Y015
 class PurgeRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    VALUES_FIELD_NUMBER: _builtins.int
+    SECRETS_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     dry_run: _builtins.bool
     """Only search."""
     @_builtins.property
-    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+    def secrets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Each has at least 4 bytes. They are also found escaped, encoded or broken across lines."""
 
     def __init__(
         self,
         *,
-        values: _abc.Iterable[_builtins.bytes] | None = ...,
+        secrets: _abc.Iterable[_builtins.bytes] | None = ...,
         dry_run: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "secrets", b"secrets"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -300,10 +300,10 @@ class ReredactRequest(_message.Message):
 
     FILTERS_FIELD_NUMBER: _builtins.int
     ALL_FIELD_NUMBER: _builtins.int
-    PROFILE_FIELD_NUMBER: _builtins.int
+    REDACT_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     all: _builtins.bool
-    profile: _logkiln_pb2.Profile.ValueType
+    redact: _logkiln_pb2.Profile.ValueType
     """Each log is redacted with its own profile, or with this one if that is more."""
     dry_run: _builtins.bool
     """Only name the logs."""
@@ -316,12 +316,12 @@ class ReredactRequest(_message.Message):
         *,
         filters: _logkiln_pb2.Filters | None = ...,
         all: _builtins.bool = ...,
-        profile: _logkiln_pb2.Profile.ValueType = ...,
+        redact: _logkiln_pb2.Profile.ValueType = ...,
         dry_run: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filters", b"filters"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "dry_run", b"dry_run", "filters", b"filters", "profile", b"profile"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "dry_run", b"dry_run", "filters", b"filters", "redact", b"redact"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

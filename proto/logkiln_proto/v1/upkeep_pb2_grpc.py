@@ -39,9 +39,9 @@ class UpkeepStub:
                 request_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.CompactRequest.SerializeToString,
                 response_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.CompactResponse.FromString,
                 _registered_method=True)
-        self.Remove = channel.unary_stream(
-                '/logkiln.v1.Upkeep/Remove',
-                request_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.RemoveRequest.SerializeToString,
+        self.Rm = channel.unary_stream(
+                '/logkiln.v1.Upkeep/Rm',
+                request_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.RmRequest.SerializeToString,
                 response_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.FromString,
                 _registered_method=True)
         self.Expire = channel.unary_stream(
@@ -77,7 +77,7 @@ class UpkeepServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def Remove(self, request, context):
+    def Rm(self, request, context):
         """Deletes logs and names them, in name order. The call ends when their space has been freed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -85,7 +85,7 @@ class UpkeepServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Expire(self, request, context):
-        """Like Remove, for the logs that a retention rule no longer keeps. Live logs are always kept.
+        """Like Rm, for the logs that a retention rule no longer keeps. Live logs are always kept.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -120,9 +120,9 @@ def add_UpkeepServicer_to_server(servicer, server):
                     request_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.CompactRequest.FromString,
                     response_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.CompactResponse.SerializeToString,
             ),
-            'Remove': grpc.unary_stream_rpc_method_handler(
-                    servicer.Remove,
-                    request_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.RemoveRequest.FromString,
+            'Rm': grpc.unary_stream_rpc_method_handler(
+                    servicer.Rm,
+                    request_deserializer=logkiln__proto_dot_v1_dot_upkeep__pb2.RmRequest.FromString,
                     response_serializer=logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.SerializeToString,
             ),
             'Expire': grpc.unary_stream_rpc_method_handler(
@@ -184,7 +184,7 @@ class Upkeep:
             _registered_method=True)
 
     @staticmethod
-    def Remove(request,
+    def Rm(request,
             target,
             options=(),
             channel_credentials=None,
@@ -197,8 +197,8 @@ class Upkeep:
         return grpc.experimental.unary_stream(
             request,
             target,
-            '/logkiln.v1.Upkeep/Remove',
-            logkiln__proto_dot_v1_dot_upkeep__pb2.RemoveRequest.SerializeToString,
+            '/logkiln.v1.Upkeep/Rm',
+            logkiln__proto_dot_v1_dot_upkeep__pb2.RmRequest.SerializeToString,
             logkiln__proto_dot_v1_dot_upkeep__pb2.ChangedLogs.FromString,
             options,
             channel_credentials,

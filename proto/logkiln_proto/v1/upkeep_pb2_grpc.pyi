@@ -39,10 +39,10 @@ class UpkeepStub:
     """Sorts related logs together, compresses them at the best level, and frees the space of deleted ones.
     Answers with one message, at the end.
     """
-    Remove: _grpc.UnaryStreamMultiCallable[_upkeep_pb2.RemoveRequest, _upkeep_pb2.ChangedLogs]
+    Rm: _grpc.UnaryStreamMultiCallable[_upkeep_pb2.RmRequest, _upkeep_pb2.ChangedLogs]
     """Deletes logs and names them, in name order. The call ends when their space has been freed."""
     Expire: _grpc.UnaryStreamMultiCallable[_upkeep_pb2.ExpireRequest, _upkeep_pb2.ChangedLogs]
-    """Like Remove, for the logs that a retention rule no longer keeps. Live logs are always kept."""
+    """Like Rm, for the logs that a retention rule no longer keeps. Live logs are always kept."""
     Label: _grpc.UnaryStreamMultiCallable[_upkeep_pb2.LabelRequest, _upkeep_pb2.ChangedLogs]
     """Sets and removes labels, and names the logs that this changed."""
     Purge: _grpc.UnaryStreamMultiCallable[_upkeep_pb2.PurgeRequest, _upkeep_pb2.PurgeResponse]
@@ -57,10 +57,10 @@ class UpkeepAsyncStub(UpkeepStub):
     """Sorts related logs together, compresses them at the best level, and frees the space of deleted ones.
     Answers with one message, at the end.
     """
-    Remove: _aio.UnaryStreamMultiCallable[_upkeep_pb2.RemoveRequest, _upkeep_pb2.ChangedLogs]  # type: ignore[assignment]
+    Rm: _aio.UnaryStreamMultiCallable[_upkeep_pb2.RmRequest, _upkeep_pb2.ChangedLogs]  # type: ignore[assignment]
     """Deletes logs and names them, in name order. The call ends when their space has been freed."""
     Expire: _aio.UnaryStreamMultiCallable[_upkeep_pb2.ExpireRequest, _upkeep_pb2.ChangedLogs]  # type: ignore[assignment]
-    """Like Remove, for the logs that a retention rule no longer keeps. Live logs are always kept."""
+    """Like Rm, for the logs that a retention rule no longer keeps. Live logs are always kept."""
     Label: _aio.UnaryStreamMultiCallable[_upkeep_pb2.LabelRequest, _upkeep_pb2.ChangedLogs]  # type: ignore[assignment]
     """Sets and removes labels, and names the logs that this changed."""
     Purge: _aio.UnaryStreamMultiCallable[_upkeep_pb2.PurgeRequest, _upkeep_pb2.PurgeResponse]  # type: ignore[assignment]
@@ -80,9 +80,9 @@ class UpkeepServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
-    def Remove(
+    def Rm(
         self,
-        request: _upkeep_pb2.RemoveRequest,
+        request: _upkeep_pb2.RmRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_upkeep_pb2.ChangedLogs], _abc.AsyncIterator[_upkeep_pb2.ChangedLogs]]:
         """Deletes logs and names them, in name order. The call ends when their space has been freed."""
@@ -93,7 +93,7 @@ class UpkeepServicer(metaclass=_abc_1.ABCMeta):
         request: _upkeep_pb2.ExpireRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_upkeep_pb2.ChangedLogs], _abc.AsyncIterator[_upkeep_pb2.ChangedLogs]]:
-        """Like Remove, for the logs that a retention rule no longer keeps. Live logs are always kept."""
+        """Like Rm, for the logs that a retention rule no longer keeps. Live logs are always kept."""
 
     @_abc_1.abstractmethod
     def Label(

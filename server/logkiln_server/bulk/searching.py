@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 import re2
 from sqlalchemy import select
 
+from logkiln_core.archive.segment import Segment
+from logkiln_core.archive.source import Extent
 from logkiln_core.query.scan import ahead, batches
-from logkiln_core.segment import Segment
-from logkiln_core.source import Extent
 from logkiln_server import limits
 from logkiln_server.bulk.blobs import for_workers
 from logkiln_server.bulk.cluster import Cluster, Kind
-from logkiln_server.queries import Cancellable
+from logkiln_server.rpc.queries import Cancellable
 from logkiln_server.store.blobs import Blobs
 from logkiln_server.store.schema import segments
 from logkiln_server.store.store import Store, read_segment

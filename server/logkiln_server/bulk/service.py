@@ -11,7 +11,7 @@ from logkiln_server.store.store import Store
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from logkiln_core.source import Source
+    from logkiln_core.archive.source import Source
     from logkiln_server.bulk.packing import Packer
     from logkiln_server.bulk.rewriting import Rewrites
 

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from logkiln_core.errors import KilnError
 from logkiln_core.redaction import RULES_VERSION
-from logkiln_server.failures import explain
+from logkiln_server.rpc.failures import explain
 
 _KEY_BYTES = 32
 _NONCE_BYTES = 12

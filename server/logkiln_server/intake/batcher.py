@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Self
 
 from logkiln_core.profiles import Profile
 from logkiln_server import limits
-from logkiln_server.failures import explain
 from logkiln_server.intake.room import check_room
 from logkiln_server.intake.worker import Content, Job, Packed, Worker
+from logkiln_server.rpc.failures import explain
 from logkiln_server.store.arrival import Arrival, Outcome
 from logkiln_server.store.store import Store
 

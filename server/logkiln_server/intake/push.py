@@ -13,10 +13,10 @@ from logkiln_core.names import check_labels, check_name
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
-from logkiln_server.calls import Scope, caller
-from logkiln_server.failures import explain
 from logkiln_server.intake.backlog import BacklogFile
 from logkiln_server.intake.batcher import Batcher
+from logkiln_server.rpc.calls import Scope, caller
+from logkiln_server.rpc.failures import explain
 from logkiln_server.store.arrival import Arrival, Outcome
 
 Steps = AsyncIterator[pb.PushStep]
@@ -29,7 +29,7 @@ async def push(batcher: Batcher, least: Profile, requests: AsyncIterator[pb.Push
     steps = _steps(requests)
     if not (first := await anext(steps, pb.PushStep())).HasField("start"):
         raise InvalidError("a push must open with `start`")
-    profile = settle(first.start.profile, least)
+    profile = settle(first.start.redact, least)
     await send(pb.PushResponse(accepted=pb.PushResponse.Accepted(profile=profile, max_log_bytes=limits.LOG_BYTES)))
     answers: Answers = asyncio.Queue(limits.UNREAD_RECEIPTS)
     receiving = asyncio.create_task(_receive_all(batcher, profile, steps, answers))

@@ -7,14 +7,16 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
-from logkiln_core import archive, ingest, packing
+from logkiln_core import ingest
+from logkiln_core.archive import file as archive
+from logkiln_core.archive import packing
 from logkiln_core.errors import KilnError
 from logkiln_core.profiles import Level
 from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.child import Child
-from logkiln_server.failures import explain
 from logkiln_server.intake.backlog import BacklogFile
+from logkiln_server.rpc.failures import explain
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.blobs import Blobs
 

@@ -17,12 +17,12 @@ from logkiln_core.redaction import RULES_VERSION
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1.live_pb2 import AppendRequest, AppendResponse
 from logkiln_server import limits
-from logkiln_server.calls import Send
-from logkiln_server.failures import explain
 from logkiln_server.intake import push
 from logkiln_server.live.publisher import Publisher
 from logkiln_server.live.sealer import Sealer
 from logkiln_server.live.session import Session, Standing
+from logkiln_server.rpc.calls import Send
+from logkiln_server.rpc.failures import explain
 from logkiln_server.store.arrival import Arrival
 
 log = logging.getLogger(__name__)
@@ -105,7 +105,7 @@ class Appends:
         return session
 
     async def _described(self, request: AppendRequest.Open) -> pb.Log:
-        profile = push.settle(request.profile, self._least)
+        profile = push.settle(request.redact, self._least)
         begin = pb.PushStep.Begin(name=request.name, labels=request.labels, replace=request.replace)
         begin.time = request.time if request.HasField("time") else int(time.time())
         if refusal := push.refusal_of(begin):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from logkiln_core import archive
-from logkiln_core.draft import Draft
+from logkiln_core.archive import file as archive
+from logkiln_core.archive.draft import Draft
 from logkiln_core.errors import KilnError
 from logkiln_core.limits import SEGMENT_LINES
 from logkiln_core.profiles import Level

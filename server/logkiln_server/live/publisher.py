@@ -11,13 +11,13 @@ from logkiln_core.errors import KilnError
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
-from logkiln_server.failures import explain
 from logkiln_server.intake.room import check_room
 from logkiln_server.live import pieces
 from logkiln_server.live.forward import Forward
 from logkiln_server.live.pieces import Piece
 from logkiln_server.live.position import Position
 from logkiln_server.live.session import Session, Standing
+from logkiln_server.rpc.failures import explain
 from logkiln_server.store import live
 from logkiln_server.store.live import Head
 from logkiln_server.store.store import Store

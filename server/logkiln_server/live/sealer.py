@@ -13,12 +13,12 @@ from logkiln_core.journal import Journal
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
-from logkiln_server.failures import explain
 from logkiln_server.intake.batcher import Batcher
 from logkiln_server.intake.worker import Job, Packed, Worker
 from logkiln_server.live import pieces
 from logkiln_server.live.position import Position
 from logkiln_server.live.session import Session
+from logkiln_server.rpc.failures import explain
 from logkiln_server.store import live, rows
 from logkiln_server.store.arrival import Arrival
 from logkiln_server.store.live import Head

@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack
 
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1.live_pb2 import FollowRequest
-from logkiln_server.calls import Behaviour, Send
 from logkiln_server.intake.batcher import Batcher
 from logkiln_server.live.append import Appends
 from logkiln_server.live.following import Followers
@@ -14,6 +13,7 @@ from logkiln_server.live.sealer import Sealer
 from logkiln_server.live.session import Session
 from logkiln_server.live.settings import LiveSettings
 from logkiln_server.live.sweeper import Sweeper
+from logkiln_server.rpc.calls import Behaviour, Send
 from logkiln_server.store.store import Store
 
 

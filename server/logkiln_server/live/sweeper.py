@@ -6,9 +6,9 @@ import time
 from collections.abc import Awaitable, Callable
 
 from logkiln_server import limits
-from logkiln_server.failures import explain
 from logkiln_server.live.append import SEALED, Appends
 from logkiln_server.live.sealer import Sealer
+from logkiln_server.rpc.failures import explain
 from logkiln_server.store import live
 from logkiln_server.store.live import Head
 from logkiln_server.store.store import Store

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from weakref import WeakSet
 
-from logkiln_core.source import Extent
+from logkiln_core.archive.source import Extent
 from logkiln_server import limits
 
 

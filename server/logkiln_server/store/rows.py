@@ -10,9 +10,9 @@ from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert,
 from sqlalchemy.exc import IntegrityError
 from xxhash import xxh32_intdigest
 
+from logkiln_core.archive.segment import text_size
 from logkiln_core.errors import UnavailableError
 from logkiln_core.profiles import Level
-from logkiln_core.segment import text_size
 from logkiln_proto.v1.archive_pb2 import SegmentIndex
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.schema import START_CHARACTERS, extents, labels, logs, segments

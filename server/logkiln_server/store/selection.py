@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, exists, func, select
 
+from logkiln_core.archive.source import Extent
 from logkiln_core.limits import NAME_BYTES
 from logkiln_core.names import check_labels
-from logkiln_core.source import Extent
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.store import schema
@@ -52,7 +52,7 @@ def _with_extents(page: Query) -> Query:
 
 def _rows(database: Database, filters: pb.Filters, after: str, shape: Callable[[Query], Query]) -> Iterator[Any]:
     """`shape` turns a page of logs into rows that begin with the log's name, at least one for each."""
-    glob = filters.glob
+    glob = filters.name
     for page in _pages(database, filters, after, shape):
         yield from (row for row in page if fnmatchcase(row[0], glob)) if glob else page
 
@@ -69,7 +69,7 @@ def _pages(database: Database, filters: pb.Filters, after: str, shape: Callable[
             yield fetch(query.where(name.in_(names[first : first + limits.PAGE_LOGS])))
         return
     # One lower bound only: given two, SQLite may seek to the lesser and scan from there for every page.
-    prefix = _prefix(filters.glob)
+    prefix = _prefix(filters.name)
     size = limits.FIRST_PAGE_LOGS
     while True:
         bounds = [name >= prefix if prefix > after else name > after]
@@ -89,7 +89,7 @@ def _selection(database: Database, filters: pb.Filters) -> tuple[Query, ColumnEl
     check_labels(filters.labels)
     query: Query = select(schema.logs)
     name: ColumnElement[str] = _logs.name
-    labels, prefix = sorted(filters.labels.items()), _prefix(filters.glob)
+    labels, prefix = sorted(filters.labels.items()), _prefix(filters.name)
     start: ColumnElement[str] | None = None
     if len(labels) > 1:
         labels.sort(key=lambda label: _how_many(database, _labelled(label)))
@@ -109,8 +109,8 @@ def _selection(database: Database, filters: pb.Filters) -> tuple[Query, ColumnEl
         query = query.where(
             exists().where(other.label == label_hash(*label), other.start == own[0], other.log == own[1])
         )
-    if filters.glob:
-        query = query.where(name <= prefix + _LAST_CHARACTERS, name.like(_like(filters.glob), "\\"))
+    if filters.name:
+        query = query.where(name <= prefix + _LAST_CHARACTERS, name.like(_like(filters.name), "\\"))
     return query.order_by(name), name, start
 
 

@@ -11,13 +11,13 @@ from typing import Self
 
 from sqlalchemy import bindparam, delete, func, select
 
-from logkiln_core import archive
-from logkiln_core.cache import SegmentCache
+from logkiln_core.archive import file as archive
+from logkiln_core.archive.cache import SegmentCache
+from logkiln_core.archive.segment import Segment
+from logkiln_core.archive.source import Extent
 from logkiln_core.errors import DamagedError, KilnError, UnavailableError
 from logkiln_core.profiles import Profile
 from logkiln_core.redaction import Redactor, Settings
-from logkiln_core.segment import Segment
-from logkiln_core.source import Extent
 from logkiln_core.templates.census import forget_groupings
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits

@@ -5,9 +5,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from logkiln_core import frames, locations
+from logkiln_core import locations
+from logkiln_core.archive import frames
+from logkiln_core.archive.segment import reading
 from logkiln_core.errors import DamagedError, ExistsError, InvalidError, UnavailableError
-from logkiln_core.segment import reading
 from logkiln_server.store.blobs import FolderBlobs, sync_folder, write_atomically
 from logkiln_server.store.embedded import BACKUP_MARK, CATALOG, SEGMENTS
 from logkiln_server.store.folder import KEYS, TOKEN_NAME, claim

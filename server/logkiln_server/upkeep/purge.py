@@ -45,11 +45,11 @@ class _Found:
 
 
 def purge(rewriter: Rewriter, request: upkeep.PurgeRequest) -> Iterator[upkeep.PurgeResponse | None]:
-    if not request.values or min(len(value.strip()) for value in request.values) < SHORTEST_VALUE:
+    if not request.secrets or min(len(value.strip()) for value in request.secrets) < SHORTEST_VALUE:
         raise InvalidError(f"purge needs values of at least {SHORTEST_VALUE} bytes each")
-    if sum(map(len, request.values)) > VALUES_BYTES:
+    if sum(map(len, request.secrets)) > VALUES_BYTES:
         raise LimitError(f"the values to purge can be at most {VALUES_BYTES // KIB} KiB in all")
-    work = _Purge(rewriter, Redactor(Profile.NONE, known=request.values))
+    work = _Purge(rewriter, Redactor(Profile.NONE, known=request.secrets))
     affected: set[int] = set()
     try:
         found = yield from work.search()

@@ -24,10 +24,10 @@ from logkiln_server.upkeep.stored import LogRow, Stored, chosen
 
 def reredact(rewriter: Rewriter, request: upkeep.ReredactRequest) -> Iterator[upkeep.ChangedLogs | None]:
     """A rehearsal comes first, so that only the segments of logs that change are written anew."""
-    if request.profile not in pb.Profile.values():
+    if request.redact not in pb.Profile.values():
         raise InvalidError("this server does not know that redaction profile")
     store, damaged = rewriter.store, 0
-    redactors = {own.rank: store.redactor(Profile.of_rank(max(own.rank, request.profile))) for own in Profile}
+    redactors = {own.rank: store.redactor(Profile.of_rank(max(own.rank, request.redact))) for own in Profile}
     secrets = store.redactor(Profile.SECRETS)  # names and labels keep identities, as they do on arrival
     finished = (
         row

@@ -73,7 +73,7 @@ def _checked(rule: ExpireRequest) -> ExpireRequest:
 
 def _as_request(rule: Rule) -> ExpireRequest:
     return ExpireRequest(
-        filters=pb.Filters(glob=rule.name or "", labels=rule.labels),
+        filters=pb.Filters(name=rule.name or "", labels=rule.labels),
         older_than=int(span_seconds(rule.older_than)) if rule.older_than else None,
         keep_last=rule.keep_last,
         per_label=rule.per_label or "",

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from logkiln_core.spans import span_seconds
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
-from logkiln_server.calls import Behaviour, Send
-from logkiln_server.failures import explain
+from logkiln_server.rpc.calls import Behaviour, Send
+from logkiln_server.rpc.failures import explain
 from logkiln_server.store.store import Store
 from logkiln_server.upkeep import claims, compaction, editing
 from logkiln_server.upkeep.purge import purge
@@ -67,7 +67,7 @@ class _Service:
         store, rewriter, rules = self._store, self._rewriter, self._settings.retention
         return {
             "Compact": lambda _, send: self._command(compaction.compact(rewriter), send),
-            "Remove": lambda asked, send: self._remove(chosen(store, asked.filters, asked.all), asked.dry_run, send),
+            "Rm": lambda asked, send: self._remove(chosen(store, asked.filters, asked.all), asked.dry_run, send),
             "Expire": lambda asked, send: self._remove(expired(store, asked, rules), asked.dry_run, send),
             "Label": lambda asked, send: _run(editing.label(store, asked), send),
             "Purge": lambda asked, send: self._command(purge(rewriter, asked), send),

@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 from xxhash import xxh3_128
 
-from logkiln_core import archive, limits
+from logkiln_core import limits
+from logkiln_core.archive import file as archive
+from logkiln_core.archive.packing import EncodedSegment, SegmentWriter
+from logkiln_core.archive.segment import Segment
 from logkiln_core.errors import DamagedError
-from logkiln_core.jit import Bytes
-from logkiln_core.packing import EncodedSegment, SegmentWriter
+from logkiln_core.kernels.jit import Bytes
 from logkiln_core.profiles import Level
 from logkiln_core.query.texts import chunks_of
 from logkiln_core.redaction import Redactor, Report
-from logkiln_core.segment import Segment
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store import ledgers
 from logkiln_server.store.arrival import Written

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
+from logkiln_core.archive.source import Source
 from logkiln_core.errors import NotFoundError
 from logkiln_core.explain.wording import cues_of, is_alarming
 from logkiln_core.query.texts import slices, stored_logs
-from logkiln_core.source import Source
 from logkiln_core.templates.template import templates_of
 from logkiln_core.templates.texts import Texts
 from logkiln_proto.v1 import logkiln_pb2 as pb

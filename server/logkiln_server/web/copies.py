@@ -12,17 +12,17 @@ from itertools import count
 
 from xxhash import xxh3_64_hexdigest
 
-from logkiln_core.cache import SegmentCache
+from logkiln_core.archive.cache import SegmentCache
+from logkiln_core.archive.frames import EncodedSegment
+from logkiln_core.archive.packing import SegmentWriter
+from logkiln_core.archive.segment import Segment
+from logkiln_core.archive.source import Extent
 from logkiln_core.errors import KilnError, UnavailableError
-from logkiln_core.frames import EncodedSegment
 from logkiln_core.limits import MIB
-from logkiln_core.packing import SegmentWriter
 from logkiln_core.profiles import Level, Profile
 from logkiln_core.query.texts import texts
 from logkiln_core.redaction import Redactor, Report
 from logkiln_core.redaction.marks import LONGEST_MARK, Marker
-from logkiln_core.segment import Segment
-from logkiln_core.source import Extent
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store import live
 from logkiln_server.store.live import Head

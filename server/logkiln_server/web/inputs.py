@@ -22,7 +22,7 @@ def filters(request: Request) -> pb.Filters:
     name = asked.get("name", "").strip()
     chosen = pb.Filters(
         names=filter(None, asked.getlist("log")),
-        glob=f"*{name}*" if name and not set(name) & set("*?[") else name,
+        name=f"*{name}*" if name and not set(name) & set("*?[") else name,
         since=_moment(asked.get("since", "").strip()),
         until=_moment(asked.get("until", "").strip()),
     )

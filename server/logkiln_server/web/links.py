@@ -13,7 +13,7 @@ from sqlalchemy import BigInteger, Column, ForeignKey, LargeBinary, Row, Table, 
 from logkiln_core.errors import InvalidError, NotFoundError
 from logkiln_core.query import require
 from logkiln_proto.v1 import links_pb2 as pb
-from logkiln_server.calls import Behaviour, Send
+from logkiln_server.rpc.calls import Behaviour, Send
 from logkiln_server.store import live
 from logkiln_server.store.database import Database
 from logkiln_server.store.live import Head
@@ -97,7 +97,7 @@ def behaviours(store: Store, origin: str | None, copies: Copies | None) -> dict[
     async def create_link(request: pb.CreateLinkRequest, send: Send) -> None:
         if not origin:
             raise InvalidError("links need the web interface: start the server with --http HOST:PORT")
-        seconds = request.seconds if request.HasField("seconds") else USUAL_SECONDS
+        seconds = request.expires_in if request.HasField("expires_in") else USUAL_SECONDS
         link, path = await create(store.database, request.name, seconds, copies)
         await send(pb.CreateLinkResponse(link=link, url=origin.rstrip("/") + path))
 

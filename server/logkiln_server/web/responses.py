@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 
 from logkiln_core import errors
 from logkiln_core.limits import KIB
-from logkiln_server.failures import explain
+from logkiln_server.rpc.failures import explain
 from logkiln_server.web.rendering import render
 
 log = logging.getLogger(__name__)

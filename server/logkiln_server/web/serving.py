@@ -10,8 +10,8 @@ import uvicorn
 from logkiln_core import locations
 from logkiln_core.errors import UnavailableError
 from logkiln_server.access import Gate
-from logkiln_server.calls import Behaviour
 from logkiln_server.config import Config
+from logkiln_server.rpc.calls import Behaviour
 from logkiln_server.store.blobs import write_atomically
 from logkiln_server.store.store import Store
 from logkiln_server.web import links, rendering

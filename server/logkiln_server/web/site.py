@@ -6,11 +6,11 @@ from typing import Any
 
 from starlette.requests import Request
 
-from logkiln_core.source import Source
+from logkiln_core.archive.source import Source
 from logkiln_server.access import Gate
-from logkiln_server.calls import Behaviour
 from logkiln_server.config import Config
-from logkiln_server.queries import answer
+from logkiln_server.rpc.calls import Behaviour
+from logkiln_server.rpc.queries import answer
 from logkiln_server.store.store import Store
 from logkiln_server.web.copies import Copies
 

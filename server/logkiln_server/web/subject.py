@@ -8,8 +8,8 @@ from sqlalchemy import Row
 from starlette.requests import Request
 from xxhash import xxh3_64_hexdigest
 
+from logkiln_core.archive.source import Source
 from logkiln_core.errors import NotFoundError
-from logkiln_core.source import Source
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store import live
 from logkiln_server.store.live import Head

@@ -24,7 +24,7 @@ async def diff(request: Request) -> Response:
 async def _changes(request: Request) -> Values:
     site, good, bad = site_of(request), request.query_params.get("good", ""), request.query_params.get("bad", "")
     folder = "".join((good or bad).rpartition("/")[:2])
-    nearby = await site.ask("List", pb.ListRequest(filters=pb.Filters(glob=escape(folder) + "*"), limit=SUGGESTIONS))
+    nearby = await site.ask("Ls", pb.LsRequest(filters=pb.Filters(name=escape(folder) + "*"), limit=SUGGESTIONS))
     values: Values = {"nearby": [log for response in nearby for log in response.logs], "good": good, "bad": bad}
     if not (good and bad):
         return values

@@ -17,6 +17,6 @@ async def listing(request: Request) -> Response:
 
 async def _logs(request: Request) -> Values:
     after = request.query_params.get("after", "")
-    query = pb.ListRequest(filters=inputs.filters(request), after=after, limit=PAGE_LOGS + 1)
-    logs = [log for response in await site_of(request).ask("List", query) for log in response.logs]
+    query = pb.LsRequest(filters=inputs.filters(request), after=after, limit=PAGE_LOGS + 1)
+    logs = [log for response in await site_of(request).ask("Ls", query) for log in response.logs]
     return {"logs": logs[:PAGE_LOGS], "has_more": len(logs) > PAGE_LOGS}

@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from logkiln_core.errors import UnavailableError
 from logkiln_proto.v1 import logkiln_pb2 as pb
-from logkiln_server.queries import answer
+from logkiln_server.rpc.queries import answer
 from logkiln_server.store import live
 from logkiln_server.store.store import Store
 from logkiln_server.web import inputs

@@ -51,12 +51,12 @@ async def _results(request: Request) -> Values:
         filters=filters,
         patterns=[asked["q"]] if asked.get("q") else [],
         template=asked.get("template", ""),
-        fixed="regex" not in asked,
+        fixed_strings="regex" not in asked,
         ignore_case="case" not in asked,
-        whole_word="word" in asked,
-        before=context,
-        after=context,
-        max_per_log=0 if len(filters.names) == 1 else MATCHES_PER_LOG,
+        word_regexp="word" in asked,
+        before_context=context,
+        after_context=context,
+        max_count=0 if len(filters.names) == 1 else MATCHES_PER_LOG,
         limit=inputs.number(request, "limit", USUAL_MATCHES, MOST_MATCHES) or USUAL_MATCHES,
     )
     results = _Results()
@@ -69,7 +69,7 @@ async def _results(request: Request) -> Values:
     return {
         "logs": results.logs,
         "matches": matches,
-        "per_log": query.max_per_log,
+        "per_log": query.max_count,
         "is_partial": is_full or matches == query.limit,
         "more": min(5 * query.limit, MOST_MATCHES) if matches == query.limit < MOST_MATCHES else None,
         "find": (await asyncio.to_thread(Patterns, query)).spans if query.patterns else None,

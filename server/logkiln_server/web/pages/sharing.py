@@ -66,7 +66,7 @@ def _hidden(store: Store, name: str, copy: Copy) -> Values:
     stored, shared, kinds = Log.named(store, name), Log.named(copy, copy.log.name), []
     for kind, total in copy.hidden.most_common():
         mark = f"[{kind}-" if kind in IDENTITY_KINDS else f"[redacted-{kind}]"
-        found = query.run("Grep", copy, pb.GrepRequest(patterns=[mark], fixed=True, limit=_CANDIDATES))
+        found = query.run("Grep", copy, pb.GrepRequest(patterns=[mark], fixed_strings=True, limit=_CANDIDATES))
         lines = [line for response in found for hits in response.hits for line in hits.lines if line <= stored.size]
         records = np.array(lines, np.int64) - 1
         pairs = zip(stored.lines(records), shared.lines(records), strict=True)

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from logkiln_core.errors import DeniedError, UnauthenticatedError
-from logkiln_server.calls import Scope
+from logkiln_server.rpc.calls import Scope
 from logkiln_server.web import inputs, sessions
 from logkiln_server.web.guard import signed_form
 from logkiln_server.web.rendering import render

@@ -34,8 +34,8 @@ async def one(request: Request) -> Response:
 
 async def _groups(request: Request) -> Values:
     asked, limit = request.query_params, _limit(request)
-    order = pb.TemplatesRequest.ORDER_RARITY if asked.get("order") == "rare" else pb.TemplatesRequest.ORDER_COUNT
-    query = pb.TemplatesRequest(filters=inputs.filters(request), pattern=asked.get("q", ""), order=order, limit=limit)
+    order = pb.TemplatesRequest.SORT_RARITY if asked.get("order") == "rare" else pb.TemplatesRequest.SORT_COUNT
+    query = pb.TemplatesRequest(filters=inputs.filters(request), pattern=asked.get("q", ""), sort=order, limit=limit)
     groups = [group for response in await site_of(request).ask("Templates", query) for group in response.groups]
     return {"groups": groups, "more": _more(len(groups), limit)}
 
@@ -48,7 +48,7 @@ async def _details(request: Request) -> Values:
     summary = await site.ask("Params", pb.ParamsRequest(filters=filters, template=template, top=TOP_VALUES))
     table = await site.ask("Params", pb.ParamsRequest(filters=filters, template=template, where=where, limit=limit))
     counted = await site.ask("Grep", pb.GrepRequest(filters=filters, template=template, count_only=True))
-    listed = await site.ask("List", pb.ListRequest(filters=filters))
+    listed = await site.ask("Ls", pb.LsRequest(filters=filters))
     rows = [row for response in table for row in response.rows]
     return await asyncio.to_thread(_occurrences, counted, listed) | {
         "text": summary[0].template,
@@ -58,7 +58,7 @@ async def _details(request: Request) -> Values:
     }
 
 
-def _occurrences(counted: list[pb.GrepResponse], listed: list[pb.ListResponse]) -> Values:
+def _occurrences(counted: list[pb.GrepResponse], listed: list[pb.LsResponse]) -> Values:
     counts = {hits.name: hits.count for response in counted for hits in response.hits}
     every = [Build(log.time, log.name, counts.get(log.name, 0)) for response in listed for log in response.logs]
     builds = [build for build in every if build.lines]

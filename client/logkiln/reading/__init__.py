@@ -1,0 +1,1 @@
+"""The way out: one `reader` for an `archive` and a server."""

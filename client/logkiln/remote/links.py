@@ -1,0 +1,50 @@
+"""Links that show one log to someone who has no token."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from logkiln.times import to_datetime
+from logkiln_core.spans import span_seconds
+from logkiln_proto.v1 import links_pb2 as pb
+
+if TYPE_CHECKING:
+    from logkiln.remote.connection import Remote
+
+
+@dataclass(frozen=True)
+class Link:
+    id: str
+    name: str
+    created: datetime
+    expires: datetime
+    url: str | None = None  # known only when the link is made
+
+
+class Links:
+    """Methods of Server."""
+
+    _remote: "Remote"
+
+    def create_link(self, name: str, *, expires: timedelta | str | None = None) -> Link:
+        """A link to a strict copy of the log, for a span such as `12h`, or else for 7 days."""
+        request = pb.CreateLinkRequest(name=name)
+        if expires is not None:
+            seconds = span_seconds(expires) if isinstance(expires, str) else expires.total_seconds()
+            request.expires_in = max(math.ceil(seconds), 0)
+        (response,) = self._remote.query("CreateLink", request)
+        return _link(response.link, response.url)
+
+    def list_links(self, names: str | Iterable[str] = ()) -> list[Link]:
+        """The open links to these logs, or to any."""
+        request = pb.ListLinksRequest(names=[names] if isinstance(names, str) else names)
+        return [_link(response.link) for response in self._remote.query("ListLinks", request)]
+
+    def revoke_link(self, id_or_url: str) -> None:
+        list(self._remote.query("RevokeLink", pb.RevokeLinkRequest(link=id_or_url)))
+
+
+def _link(message: pb.Link, url: str | None = None) -> Link:
+    return Link(message.id, message.name, to_datetime(message.created), to_datetime(message.expires), url)

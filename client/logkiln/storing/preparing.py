@@ -1,0 +1,164 @@
+"""Reads and redacts the inputs of a pack. Redaction holds the GIL, so much input is shared out among processes.
+
+They are plain subprocesses, since multiprocessing would run the caller's main script again.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain, cycle
+from time import time as now
+from typing import IO, NamedTuple, Self
+
+from logkiln.storing.inputs import Source
+from logkiln_core import limits
+from logkiln_core.compression import split_suffix
+from logkiln_core.errors import KilnError
+from logkiln_core.ingest import redacted
+from logkiln_core.profiles import Profile
+from logkiln_core.redaction import Redactor
+from logkiln_proto.v1 import logkiln_pb2 as pb
+
+# Work is weighed in bytes of plain text.
+_FILE_WEIGHT, _EXPANSION = 20_000, 10
+_TURN_WEIGHT = 4 * limits.MIB
+_WORTH_PROCESSES = 16 * limits.MIB
+
+
+class _End(NamedTuple):
+    bytes_read: int
+
+
+# For each input: its log, its text in chunks, and its end. An error ends it at any point.
+_Event = pb.Log | bytes | _End | KilnError
+
+
+class Preparer:
+    """Call `prepare` for each of the sources, in order, and read its text to the end."""
+
+    def __init__(self, sources: list[Source], redactor: Redactor) -> None:
+        self._sources = sources
+        self._redactor = redactor
+        self._events: dict[str, Iterator[_Event]] = {}
+        self._running = ExitStack()
+
+    def __enter__(self) -> Self:
+        is_redacted = self._redactor.profile is not Profile.NONE
+        files = [source for source in self._sources if _is_file(source) and (is_redacted or _is_compressed(source))]
+        if sum(map(_weight, files)) >= _WORTH_PROCESSES and sys.executable:
+            turns = list(_turns(files))
+            count = min(limits.THREADS, len(turns))
+            workers = [self._start(turns[number::count]) for number in range(count)]
+            self._events = {source.name: events for turn, events in zip(turns, cycle(workers)) for source in turn}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def prepare(self, source: Source) -> tuple[pb.Log, Iterator[bytes]]:
+        if (events := self._events.get(source.name)) is None:
+            return _prepare(source, self._redactor)
+        log = next(events)
+        if isinstance(log, KilnError):
+            raise log
+        assert isinstance(log, pb.Log)
+        return log, _text(source, events)
+
+    def _start(self, turns: list[list[Source]]) -> Iterator[_Event]:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.work()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,  # Ctrl-C is for the caller to handle
+            pipesize=limits.MIB // 4,
+        )
+        self._running.enter_context(process)
+        self._running.callback(process.kill)
+        assert process.stdin and process.stdout
+        pickle.dump((turns, self._redactor), process.stdin)
+        process.stdin.close()
+        return _received(process.stdout)
+
+
+def _is_file(source: Source) -> bool:
+    """Whether another process would find the same input at its path."""
+    return source.is_regular and source.file_size > 0
+
+
+def _is_compressed(source: Source) -> bool:
+    return bool(split_suffix(source.place)[1])
+
+
+def _weight(source: Source) -> int:
+    return _FILE_WEIGHT + source.file_size * (_EXPANSION if _is_compressed(source) else 1)
+
+
+def _turns(sources: list[Source]) -> Iterator[list[Source]]:
+    start = weight = 0
+    for end, source in enumerate(sources, 1):
+        weight += _weight(source)
+        if weight >= _TURN_WEIGHT or end == len(sources):
+            yield sources[start:end]
+            start, weight = end, 0
+
+
+def _prepare(source: Source, redactor: Redactor) -> tuple[pb.Log, Iterator[bytes]]:
+    log = pb.Log(name=source.name, labels=source.labels, time=int(now()) if source.time is None else source.time)
+    return log, redacted(log, source.chunks(), redactor)
+
+
+def _received(pipe: IO[bytes]) -> Iterator[_Event]:
+    try:
+        while True:
+            yield from pickle.load(pipe)
+    except (EOFError, pickle.UnpicklingError):
+        raise ChildProcessError("a redacting process ended early; the machine may be short of memory") from None
+
+
+def _text(source: Source, events: Iterator[_Event]) -> Iterator[bytes]:
+    while isinstance(event := next(events), bytes):
+        source.position = min(source.position + len(event), source.file_size)
+        yield event
+    if isinstance(event, KilnError):
+        raise event
+    assert isinstance(event, _End)
+    source.bytes_read, source.position = event.bytes_read, source.file_size
+
+
+# The rest runs in the processes.
+
+
+def _events(source: Source, redactor: Redactor) -> Iterator[_Event]:
+    try:
+        log, text = _prepare(source, redactor)
+        yield log
+        yield from text
+        yield _End(source.bytes_read)
+    except KilnError as error:
+        yield error
+
+
+def _send(events: Iterable[_Event], pipe: IO[bytes]) -> None:
+    """Holds a turn's events back, so as not to wait for the reader until the turn is done."""
+    held: list[_Event] = []
+    size = 0
+    for event in events:
+        held.append(event)
+        size += len(event) if isinstance(event, bytes) else 0
+        if size > 4 * _TURN_WEIGHT:
+            pickle.dump(held, pipe)
+            held, size = [], 0
+    pickle.dump(held, pipe)
+    pipe.flush()
+
+
+def work() -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # if the caller has gone, go quietly
+    turns, redactor = pickle.load(sys.stdin.buffer)
+    for turn in turns:
+        _send(chain.from_iterable(_events(source, redactor) for source in turn), sys.stdout.buffer)

@@ -1,0 +1,5 @@
+"""The .kiln format around the codec, which docs/format.md specifies.
+
+Writing: `packing` fills a `draft`, whose `frames` go into a `file`.
+Reading: a `source` gives `segment`s, which a `cache` keeps.
+"""

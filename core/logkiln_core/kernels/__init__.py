@@ -1,0 +1,1 @@
+"""What the byte loops of the codec, the templates and the queries are built from."""
