@@ -135,3 +135,11 @@ def test_a_used_redactor_can_be_pickled():
     redactor = Redactor(Profile.STRICT, known=[b"Kumquat"])
     before = run(redactor, b"Kum\nquat /home/pdoe/a/b.c")
     assert run(pickle.loads(pickle.dumps(redactor)), b"Kum\nquat /home/pdoe/a/b.c") == before
+
+
+def test_rekeying_under_a_given_key_names_old_and_new_finds_alike():
+    redactor, line = Redactor(), b"cd /home/pdoe/src\n"
+    stored = run(redactor, line)
+    first, second = run(redactor.rekey(b"one"), stored + line).splitlines(keepends=True)
+    assert first == second == run(redactor.rekey(b"one"), stored)
+    assert len({stored, first, run(redactor.rekey(b"two"), stored)}) == 3

@@ -36,22 +36,25 @@ def inside_mark(text: bytes, start: int, end: int) -> bool:
 
 
 class Marker:
-    """Makes marks under one key. One that `renews` also replaces the pseudonyms that a text already has."""
+    """Makes marks under one key. One that `renews` another replaces that one's pseudonyms, old and new alike."""
 
-    def __init__(self, key: bytes, *, renews: bool = False) -> None:
+    def __init__(self, key: bytes, *, renews: "Marker | bool" = False) -> None:
         self.renews = renews
         self._key = hashlib.blake2s(key).digest()
 
     def __call__(self, kind: str, value: bytes) -> bytes:
         if kind not in IDENTITY_KINDS:
             return f"[redacted-{kind}]".encode()
+        return self._hashed(kind, self.renews(kind, value) if isinstance(self.renews, Marker) else value)
+
+    def _hashed(self, kind: str, value: bytes) -> bytes:
         digest = hashlib.blake2s(_canonical(kind, value), key=self._key, digest_size=6)
         return f"[{kind}-{digest.hexdigest()}]".encode()
 
     def renewed(self, text: bytes) -> bytes:
         """No offset changes."""
         return (
-            MARK.sub(lambda mark: self(kind_of(mark), mark[0]) if mark["identity"] else mark[0], text)
+            MARK.sub(lambda mark: self._hashed(kind_of(mark), mark[0]) if mark["identity"] else mark[0], text)
             if self.renews
             else text
         )

@@ -67,10 +67,10 @@ class Redactor:
         text = _encode(value.strip())
         return [self._marker(kind, text).decode() for kind in kinds_for(text)]
 
-    def rekey(self) -> "Redactor":
-        """A redactor with a new random key, under which it also replaces the pseudonyms that a log already has."""
+    def rekey(self, key: bytes | None = None) -> "Redactor":
+        """A redactor that puts every pseudonym, also one that a log already has, under `key` or a random one."""
         other = copy(self)
-        other._marker = Marker(os.urandom(32), renews=True)
+        other._marker = Marker(os.urandom(32) if key is None else key, renews=self._marker)
         return other
 
     def redact_name(self, name: str) -> str:
