@@ -6,9 +6,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from sqlalchemy import Engine, event, insert
+from sqlalchemy import Engine, NullPool, create_engine, event, insert
 
 from logkiln_core.errors import DamagedError, NewerFormatError, UnavailableError
 from logkiln_core.redaction import Settings
@@ -94,14 +92,23 @@ def test_deleting_the_token_file_changes_the_token(tmp_path):
         assert [(token.scope, token.hash) for token in store.secrets.tokens()] == [("admin", hash_of(new))]
 
 
-def test_the_migrations_build_the_schema(tmp_path):
-    with closing(Sqlite(tmp_path / "catalog.sqlite")) as database, database.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+def definitions(path):
+    """The clauses that define each table and index. Alembic's comparison overlooks keys, conditions and options."""
+    with closing(sqlite3.connect(path)) as connection:
+        rows = connection.execute("SELECT name, sql FROM sqlite_schema WHERE sql NOT NULL AND name NOT LIKE 'alembic%'")
+        return {name: sorted(clause.strip(" \t,") for clause in sql.splitlines()) for name, sql in rows}
+
+
+def test_the_migrations_build_exactly_the_schema(tmp_path):
+    Sqlite(tmp_path / "migrated").close()
+    schema.metadata.create_all(create_engine(f"sqlite:///{tmp_path}/declared", poolclass=NullPool))
+    assert definitions(tmp_path / "migrated") == definitions(tmp_path / "declared")
 
 
 def test_a_catalog_that_cannot_grow_does_not_stop_the_start(tmp_path):
     with open_embedded(tmp_path, Settings()) as store, store.database.writing() as connection:
-        connection.execute(insert(schema.segments).values(blob="gone.kiln", size=1, level="fast", retired=1))
+        ones = dict.fromkeys(["size", "entries", "text_size", "fingerprint", "retired"], 1)
+        connection.execute(insert(schema.segments).values(blob="gone.kiln", level="fast", **ones))
 
     def full(connection, cursor, statement, *_):
         if statement.startswith(("INSERT", "UPDATE", "DELETE")):

@@ -92,7 +92,8 @@ class Catalog:
         """Unless the blob is named, a row takes its key for good: a writer who is still at work cannot publish it."""
         with self._database.writing() as connection:
             if not connection.scalar(select(segments.c.id).where(segments.c.blob == blob)):
-                connection.execute(insert(segments).values(blob=blob, size=0, level="", retired=_BARRED, changes=0))
+                nothing = dict.fromkeys(("size", "entries", "text_size", "fingerprint", "changes"), 0)
+                connection.execute(insert(segments).values(blob=blob, level="", retired=_BARRED, **nothing))
 
     def identity(self, digest: bytes) -> bytes:
         """Keyed, since a plain hash of the unredacted log would let its holder test guesses of a masked password."""

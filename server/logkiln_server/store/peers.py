@@ -10,23 +10,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import Boolean, Column, Double, Table, Text, cast, delete, extract, func, insert, select, update
+from sqlalchemy import Double, cast, delete, extract, func, insert, select, update
 
 from logkiln_core.errors import KilnError
 from logkiln_server import limits
 from logkiln_server.store.database import Database
 from logkiln_server.store.holds import Holds
-from logkiln_server.store.schema import metadata
-
-# A server's row needs no turn at writing, so a long transaction does not make it seem dead.
-servers = Table(
-    "servers",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("heard", Double, nullable=False),
-    Column("oldest_hold", Double, nullable=False),
-    Column("must_forget", Boolean, nullable=False),
-)
+from logkiln_server.store.schema import servers
 
 _NOW = cast(extract("epoch", func.clock_timestamp()), Double)
 _IS_ALIVE = servers.c.heard > _NOW - limits.SERVER_LEASE_SECONDS

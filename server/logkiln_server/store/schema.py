@@ -3,7 +3,9 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
+    Double,
     ForeignKey,
     Index,
     Integer,
@@ -36,9 +38,9 @@ logs = Table(
     Column("encoding", SmallInteger, nullable=False),
     Column("arrived", BigInteger, nullable=False),
     Column("identity", LargeBinary, nullable=False),  # an HMAC of the digest of what the client sent
-    Column("state", SmallInteger, nullable=False, server_default="0"),
-    Column("revision", Integer, nullable=False, server_default="0"),  # goes up when stored text or the name is changed
-    Column("sent_size", BigInteger, nullable=False, server_default="0"),  # bytes that the client sent
+    Column("state", SmallInteger, nullable=False, default=0),
+    Column("revision", Integer, nullable=False, default=0),  # goes up when stored text or the name is changed
+    Column("sent_size", BigInteger, nullable=False, default=0),  # bytes that the client sent
     Column("redactions", JSON(none_as_null=True)),  # how many of each kind
     sqlite_autoincrement=True,  # an id is never used again, so a compare-and-set cannot take another log for it
 )
@@ -67,12 +69,12 @@ segments = Table(
     Column("size", BigInteger, nullable=False),
     Column("level", Text, nullable=False),
     Column("retired", BigInteger, index=True),  # when it lost its last extent
-    Column("entries", BigInteger, nullable=False, server_default="0"),
-    Column("text_size", BigInteger, nullable=False, server_default="0"),
-    Column("fingerprint", BigInteger, nullable=False, server_default="0"),  # of its index
+    Column("entries", BigInteger, nullable=False),
+    Column("text_size", BigInteger, nullable=False),
+    Column("fingerprint", BigInteger, nullable=False),  # of its index
     Column("run", BigInteger),  # shared by segments whose logs were sorted together
     Column("vacated", BigInteger),  # when one of its entries first went out of use
-    Column("changes", Integer, nullable=False, server_default="1"),  # since its ledger was written
+    Column("changes", Integer, nullable=False, default=1),  # since its ledger was written
     sqlite_autoincrement=True,  # a number is never used again, so caches need no invalidation
 )
 
@@ -102,5 +104,34 @@ tokens = Table(
     Column("name", Text, primary_key=True),
     Column("hash", LargeBinary, nullable=False, unique=True),
     Column("scope", Text, nullable=False),
-    Column("created", BigInteger, nullable=False, server_default="0"),
+    Column("created", BigInteger, nullable=False),
+)
+
+links = Table(
+    "links",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("hash", LargeBinary, nullable=False, unique=True),
+    Column("log", Id, ForeignKey(logs.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    Column("token", Text, ForeignKey(tokens.c.name, ondelete="CASCADE"), index=True),  # that made it
+    Column("created", BigInteger, nullable=False),
+    Column("expires", BigInteger, nullable=False, index=True),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("hash", LargeBinary, primary_key=True),
+    Column("token", Text, ForeignKey(tokens.c.name, ondelete="CASCADE"), nullable=False, index=True),
+    Column("expires", BigInteger, nullable=False, index=True),
+)
+
+# A server's row needs no turn at writing, so a long transaction does not make it seem dead.
+servers = Table(
+    "servers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("heard", Double, nullable=False),
+    Column("oldest_hold", Double, nullable=False),
+    Column("must_forget", Boolean, nullable=False),
 )

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from secrets import token_hex
 from typing import Any, NoReturn
 
-from sqlalchemy import BigInteger, Column, ForeignKey, LargeBinary, Row, Table, Text, delete, insert, select
+from sqlalchemy import Row, delete, insert, select
 
 from logkiln_core.errors import InvalidError, NotFoundError
 from logkiln_core.query import require
@@ -17,7 +17,7 @@ from logkiln_server.rpc.calls import Behaviour, Send
 from logkiln_server.store import live
 from logkiln_server.store.database import Database
 from logkiln_server.store.live import Head
-from logkiln_server.store.schema import Id, logs, metadata
+from logkiln_server.store.schema import links, logs
 from logkiln_server.store.secrets import hash_of
 from logkiln_server.store.store import Store
 from logkiln_server.web.copies import Copies
@@ -27,16 +27,6 @@ log = logging.getLogger(__name__)
 PREFIX = "/s/"
 USUAL_SECONDS = 7 * 86_400
 LONGEST_SECONDS = 366 * 86_400
-
-links = Table(
-    "links",
-    metadata,
-    Column("id", Text, primary_key=True),
-    Column("hash", LargeBinary, nullable=False, unique=True),
-    Column("log", Id, ForeignKey(logs.c.id, ondelete="CASCADE"), nullable=False, index=True),
-    Column("created", BigInteger, nullable=False),
-    Column("expires", BigInteger, nullable=False, index=True),
-)
 
 
 async def create(database: Database, name: str, seconds: float, copies: Copies | None) -> tuple[pb.Link, str]:

@@ -3,23 +3,15 @@
 import time
 from secrets import token_hex
 
-from sqlalchemy import BigInteger, Column, ForeignKey, LargeBinary, Table, Text, delete, insert, select
+from sqlalchemy import delete, insert, select
 
 from logkiln_core.errors import UnauthenticatedError
 from logkiln_server.store.database import Database
-from logkiln_server.store.schema import metadata, tokens
+from logkiln_server.store.schema import sessions, tokens
 from logkiln_server.store.secrets import Token, hash_of
 
 COOKIE = "logkiln_session"
 SECONDS = 14 * 86_400
-
-sessions = Table(
-    "sessions",
-    metadata,
-    Column("hash", LargeBinary, primary_key=True),
-    Column("token", Text, ForeignKey(tokens.c.name, ondelete="CASCADE"), nullable=False, index=True),
-    Column("expires", BigInteger, nullable=False, index=True),
-)
 
 
 def begin(database: Database, token: Token) -> str:

@@ -1,15 +1,29 @@
-"""The first schema."""
+"""The first schema. A released migration never changes, so it imports nothing that may."""
 
 import sqlalchemy as sa
 from alembic import op
 
-from logkiln_server.store.schema import Id, Name
-
 revision = "1"
 down_revision = None
 
+Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
 
 def upgrade() -> None:
+    _create_logs()
+    _create_segments()
+    _create_access()
+    op.create_table(
+        "servers",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("heard", sa.Double, nullable=False),
+        sa.Column("oldest_hold", sa.Double, nullable=False),
+        sa.Column("must_forget", sa.Boolean, nullable=False),
+    )
+
+
+def _create_logs() -> None:
     op.create_table(
         "logs",
         sa.Column("id", Id, primary_key=True),
@@ -23,19 +37,34 @@ def upgrade() -> None:
         sa.Column("encoding", sa.SmallInteger, nullable=False),
         sa.Column("arrived", sa.BigInteger, nullable=False),
         sa.Column("identity", sa.LargeBinary, nullable=False),
-        sa.Column("state", sa.SmallInteger, nullable=False, server_default="0"),
-        sa.Column("revision", sa.Integer, nullable=False, server_default="0"),
-        sa.Column("sent_size", sa.BigInteger, nullable=False, server_default="0"),
+        sa.Column("state", sa.SmallInteger, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("sent_size", sa.BigInteger, nullable=False),
         sa.Column("redactions", sa.JSON),
         sqlite_autoincrement=True,
     )
+    is_live = sa.text("state = 1")
+    op.create_index("ix_logs_live", "logs", ["state"], sqlite_where=is_live, postgresql_where=is_live)
     op.create_table(
         "labels",
-        sa.Column("key", sa.Text, primary_key=True),
-        sa.Column("value", sa.Text, primary_key=True),
-        sa.Column("name", Name, primary_key=True),
+        sa.Column("label", sa.BigInteger, primary_key=True),
+        sa.Column("start", Name, primary_key=True),
+        sa.Column("log", sa.BigInteger, primary_key=True),
         sqlite_with_rowid=False,
     )
+    op.create_table(
+        "writers",
+        sa.Column("log", Id, sa.ForeignKey("logs.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("writer", sa.LargeBinary, nullable=False, unique=True),
+        sa.Column("heard", sa.BigInteger, nullable=False, index=True),
+        sa.Column("revisions", sa.Integer, nullable=False),
+        sa.Column("seals", sa.Integer, nullable=False),
+        sa.Column("breaks", sa.BigInteger, nullable=False),
+        sa.Column("line_bytes", sa.BigInteger, nullable=False),
+    )
+
+
+def _create_segments() -> None:
     op.create_table(
         "segments",
         sa.Column("id", Id, primary_key=True),
@@ -43,6 +72,12 @@ def upgrade() -> None:
         sa.Column("size", sa.BigInteger, nullable=False),
         sa.Column("level", sa.Text, nullable=False),
         sa.Column("retired", sa.BigInteger, index=True),
+        sa.Column("entries", sa.BigInteger, nullable=False),
+        sa.Column("text_size", sa.BigInteger, nullable=False),
+        sa.Column("fingerprint", sa.BigInteger, nullable=False),
+        sa.Column("run", sa.BigInteger),
+        sa.Column("vacated", sa.BigInteger),
+        sa.Column("changes", sa.Integer, nullable=False),
         sqlite_autoincrement=True,
     )
     op.create_table(
@@ -56,6 +91,9 @@ def upgrade() -> None:
         sa.Column("records", sa.BigInteger, nullable=False),
         sqlite_with_rowid=False,
     )
+
+
+def _create_access() -> None:
     op.create_table(
         "keys",
         sa.Column("purpose", sa.Text, primary_key=True),
@@ -66,4 +104,20 @@ def upgrade() -> None:
         sa.Column("name", sa.Text, primary_key=True),
         sa.Column("hash", sa.LargeBinary, nullable=False, unique=True),
         sa.Column("scope", sa.Text, nullable=False),
+        sa.Column("created", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "links",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("hash", sa.LargeBinary, nullable=False, unique=True),
+        sa.Column("log", Id, sa.ForeignKey("logs.id", ondelete="CASCADE"), nullable=False, index=True),
+        sa.Column("token", sa.Text, sa.ForeignKey("tokens.name", ondelete="CASCADE"), index=True),
+        sa.Column("created", sa.BigInteger, nullable=False),
+        sa.Column("expires", sa.BigInteger, nullable=False, index=True),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("hash", sa.LargeBinary, primary_key=True),
+        sa.Column("token", sa.Text, sa.ForeignKey("tokens.name", ondelete="CASCADE"), nullable=False, index=True),
+        sa.Column("expires", sa.BigInteger, nullable=False, index=True),
     )
