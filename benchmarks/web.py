@@ -47,7 +47,7 @@ def _fill(client: logkiln.Server, corpus: Corpus, work: Path) -> dict[str, str]:
     good, bad = (logs.files[at].relative_to(logs.folder).as_posix() for at in (place - 1, place))
     (huge,), (template,) = client.ls(names=[HUGE]), client.templates(limit=1)
     return {
-        "Ls": "/",
+        "List": "/",
         "Log": f"/log/{quote(bad)}",
         "Raw": f"/raw/{quote(bad)}",
         "Huge log, at a late line": f"/log/{HUGE}?line={huge.records * 9 // 10}",

@@ -17,7 +17,7 @@ def local_server(data: Path, *options: str, quiet: bool = False) -> Iterator[int
     for name in ("LOGKILN_SERVER", "LOGKILN_TOKEN"):
         os.environ.pop(name, None)
     os.environ["LOGKILN_DATA"] = str(data)
-    command = [sys.executable, "-m", "logkiln_server", "--listen", "127.0.0.1:0", *options]
+    command = [sys.executable, "-m", "logkiln_server", "--listen", "127.0.0.1:0", "--log-format", "text", *options]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL if quiet else None) as server:
         try:
             while not recorded_address(data):
