@@ -9,7 +9,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import benchmarks
-from benchmarks import bulk, cluster, compaction, farm, scale, search, size, small_logs, speed, startup, web
+from benchmarks import (
+    bulk,
+    cluster,
+    compaction,
+    explaining,
+    farm,
+    grouping,
+    scale,
+    search,
+    size,
+    small_logs,
+    speed,
+    startup,
+    web,
+)
 from benchmarks.corpus import Corpus
 from benchmarks.measure import run
 
@@ -38,10 +52,10 @@ SECTIONS: dict[str, Section] = {
     "small-logs": small_logs.section,
     "startup": startup.section,
     "search": search.section,
-    "grouping": program("grouping", "loghub"),
+    "grouping": grouping.section,
     "redaction": program("redaction"),
-    "why": program("explaining", "failures"),
-    "diff": program("explaining", "breakages"),
+    "why": explaining.why_section,
+    "diff": explaining.diff_section,
     "farm": farm.section,
     "compaction": compaction.section,
     "web": web.section,

@@ -44,6 +44,12 @@ class Corpus:
     def ratio_sets(self) -> list["LogSet"]:
         return [self.sets[name] for name in RATIO_SETS if name in self.sets] or [self.main]
 
+    def needed(self, name: str) -> "LogSet | None":
+        """The set of this name. Without it, says that the section is skipped."""
+        if name not in self.sets:
+            print(f"Skipped: it needs the set `{name}`.\n")
+        return self.sets.get(name)
+
     def new_path(self) -> Path:
         """For something that stays until the run ends."""
         return next(self._paths)

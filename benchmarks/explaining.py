@@ -1,21 +1,21 @@
 """How often `why` shows the cause of a failure, and how much `diff` prints, each beside simpler ways.
 
-Give it the set `failures`, whose `causes.json` has the text that explains each log as labelled by the LogChunks
-authors, or the set `breakages`, whose folders each hold a `pass.log` and a `fail.log`.
+The set `failures` has a `causes.json` with the text that explains each log, as labelled by the LogChunks authors.
+Each folder of the set `breakages` holds a `pass.log` and a `fail.log`.
 """
 
-import argparse
 import json
 import re
 import subprocess
 import time
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from pathlib import Path
 from posixpath import dirname
 from statistics import mean, median
-from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks.corpus import Corpus
 from benchmarks.measure import run
 from benchmarks.report import at_least, table, targets
 from logkiln_core import query
@@ -40,6 +40,21 @@ def shows(cause: str, lines: Iterable[bytes]) -> bool:
 def held_out(names: Iterable[str]) -> set[str]:
     """Every second project. The weights and cues were chosen on the others."""
     return set(sorted(set(map(dirname, names)))[1::2])
+
+
+def why_section(corpus: Corpus) -> None:
+    _on_packed(corpus, "failures", failures)
+
+
+def diff_section(corpus: Corpus) -> None:
+    _on_packed(corpus, "breakages", breakages)
+
+
+def _on_packed(corpus: Corpus, name: str, measure: Callable[[Path, Archive], None]) -> None:
+    if logs := corpus.needed(name):
+        run("logkiln pack {} --level fast -o {}", logs.folder, path := corpus.new_path())
+        with closing(Archive(path)) as archive:
+            measure(logs.folder, archive)
 
 
 def failures(folder: Path, archive: Archive) -> None:
@@ -98,23 +113,3 @@ def _timed(work: Callable[[str], Any], name: str) -> tuple[Any, float]:
 def _times(answers: Iterable[tuple[Any, float]]) -> list[str]:
     seconds = [each for _, each in answers]
     return [f"{1000 * figure:,.0f}" for figure in (median(seconds), max(seconds))]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="the set failures or breakages")
-    parser.add_argument("--redact", default="standard", help="the profile to pack with")
-    args = parser.parse_args()
-    is_failures = (args.folder / "causes.json").exists()
-    if not is_failures and not any(args.folder.glob("*/fail.log")):
-        parser.error("that folder has neither causes.json nor folders with a fail.log")
-    with TemporaryDirectory() as scratch:
-        path = Path(scratch, "logs.kiln")
-        run("logkiln pack {} --redact {} --level fast -o {}", args.folder, args.redact, path)
-        archive = Archive(path)
-        (failures if is_failures else breakages)(args.folder, archive)
-        archive.close()
-
-
-if __name__ == "__main__":
-    main()

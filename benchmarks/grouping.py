@@ -4,7 +4,6 @@ A line counts when its group holds exactly the lines that share its `EventId`, a
 logkiln packs the `Content` column as a log, and answers as it does for `cat --json`. Packing is not timed.
 """
 
-import argparse
 import csv
 import time
 from collections import Counter
@@ -15,6 +14,7 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from benchmarks.corpus import Corpus
 from benchmarks.report import at_least, table, targets
 from logkiln_core.archive.file import Archive, ArchiveWriter
 from logkiln_core.profiles import Level
@@ -69,12 +69,10 @@ def score(grouper: Grouper, path: Path) -> Score:
     return Score(accuracy(found, [row["EventId"] for row in rows]), seconds)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="CSV files with the columns Content and EventId")
-    paths = sorted(parser.parse_args().folder.glob("*.csv"))
-    if not paths:
-        parser.error("there are no CSV files in that folder")
+def section(corpus: Corpus) -> None:
+    if not (logs := corpus.needed("loghub")):
+        return
+    paths = sorted(logs.folder.glob("*.csv"))
     groupers: dict[str, Grouper] = {"logkiln": with_logkiln}
     if find_spec("drain3"):
         groupers["Drain3"] = with_drain
@@ -90,7 +88,3 @@ def main() -> None:
         ],
     )
     targets(at_least("Mean grouping accuracy", scores["Mean"][0].accuracy, 0.90, ""))
-
-
-if __name__ == "__main__":
-    main()

@@ -17,6 +17,7 @@ import psutil
 
 # This environment's programs come first, whether or not it is activated.
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+_SLOW_SECONDS = 15
 _SAMPLE_SECONDS = 0.05  # more often would take processor time from what is measured
 
 
@@ -55,6 +56,16 @@ def median_time(work: Callable[[], object], repeats: int = 5) -> float:
 
 def median_run(command: str, *values: object, repeats: int = 5, statuses: Container[int] = (0,)) -> float:
     return median(run(command, *values, statuses=statuses).seconds for _ in range(repeats))
+
+
+def typical_run(reset: Callable[[], object], command: str, *values: object) -> Cost:
+    """The median of three runs, or the only one of a slow command. `reset` comes before each, and is not timed."""
+    costs: list[Cost] = []
+    while len(costs) < 3 and not (costs and costs[0].seconds > _SLOW_SECONDS):
+        reset()
+        os.sync()  # or this run would pay for writing out what the one before has left
+        costs.append(run(command, *values))
+    return sorted(costs)[len(costs) // 2]
 
 
 @contextmanager

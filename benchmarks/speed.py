@@ -1,10 +1,11 @@
 """Time and peak memory of whole commands."""
 
+from functools import partial
 from pathlib import Path
 
 from benchmarks.chart import draw
 from benchmarks.corpus import Corpus, LogSet, size_of
-from benchmarks.measure import Cost, run
+from benchmarks.measure import Cost, run, typical_run
 from benchmarks.report import at_least, megabytes, memory_target, table, targets
 from logkiln import Level
 from scripts.local_server import local_server
@@ -31,17 +32,20 @@ def section(corpus: Corpus, chart: Path | None = None) -> None:
     writing, stored = {}, {}
     with corpus.workspace() as work:
         for name, command in COMMANDS.items():
-            writing[name] = run(command, logs.folder, logs.solid, work / name)
+            clear = partial(run, "rm -f {}", work / name)
+            writing[name] = typical_run(clear, command, logs.folder, logs.solid, work / name)
             stored[name] = size_of(work / name)
         with local_server(work / "data", quiet=True) as server:
             writing[PUSH] = run("logkiln push {}", logs.folder, server=server)
         stored[PUSH] = size_of(work / "data")
-        run("cp -R {} {}", logs.gzipped, work / "gzipped")
+        gzipped, unpacked = work / "gzipped", work / "unpacked"
+        copy = partial(run, "rm -rf {1} && cp -R {0} {1}", logs.gzipped, gzipped)
+        clear = partial(run, "rm -rf {}", unpacked)
         reading = {
-            GUNZIP: run("gzip -d -k -r {}", work / "gzipped"),
-            UNPACK: run("logkiln unpack -a {} -o {}", work / DEFAULT, work / "unpacked"),
+            GUNZIP: typical_run(copy, "gzip -d -k -r {}", gzipped),
+            UNPACK: typical_run(clear, "logkiln unpack -a {} -o {}", work / DEFAULT, unpacked),
         }
-        if not logs.equals(work / "unpacked"):
+        if not logs.equals(unpacked):
             raise SystemExit("The unpacked logs differ from the originals.")
     table(
         ["Storing", "Seconds", "MB/s", "Against gzip", "Peak MB", "Ratio"],
