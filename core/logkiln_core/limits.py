@@ -5,16 +5,20 @@ import os
 KIB = 1 << 10
 MIB = 1 << 20
 
+# The limits of a segment are part of the format (docs/format.md): to raise one is to make a new version.
 # Text in one segment. More compresses better; less makes fetching one log quicker. Also the longest record.
 SEGMENT_BYTES = 64 * MIB
 # These bound the memory that one segment takes to encode or decode, whatever its text.
 SEGMENT_LOGS = 20_000
-INDEX_BYTES = 16 * MIB
+INDEX_BYTES = 16 * MIB  # a writer adds no entry past this, so a reader takes twice as much
 SEGMENT_LINES = 2_000_000
 SEGMENT_PIECES = 3_500_000
 SEGMENT_PARAMETERS = 6_000_000
-# Escapes can double a segment's text, so this is the most that an honest frame holds.
+# Escapes can double a segment's text, so this is the most that an honest frame holds, and then all frames together.
 FRAME_BYTES = 3 * SEGMENT_BYTES
+STREAM_BYTES = 2 * FRAME_BYTES
+# A segment with no more content than this is a single frame, since the headers of further ones would show.
+SMALL_SEGMENT_BYTES = 32 * KIB
 
 # Segments worked on at once. Each takes some hundred MB while it is encoded.
 THREADS = min(os.cpu_count() or 1, 4)

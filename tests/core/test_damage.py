@@ -4,8 +4,8 @@ import pytest
 
 from kilns import made_up_log, packed, read
 from logkiln_core import limits, query
+from logkiln_core.archive import container, frames
 from logkiln_core.archive import file as archive
-from logkiln_core.archive import frames
 from logkiln_core.archive.file import Archive
 from logkiln_core.errors import DamagedError, NewerFormatError
 from logkiln_core.profiles import Level
@@ -48,7 +48,7 @@ def test_a_flipped_bit_never_gives_wrong_bytes(tmp_path, logs):
 
 def test_a_newer_format_is_refused_by_name(tmp_path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(archive, "VERSION", 2)
+        later.setattr(container, "VERSION", 2)
         data = packed(LOGS)
     with pytest.raises(NewerFormatError, match=r"bad\.kiln has format 2"):
         opened(tmp_path, data)

@@ -1,5 +1,7 @@
 """A second reader, written from docs/format.md alone, so that the page stays true."""
 
+import hashlib
+import random
 import re
 import struct
 from collections import defaultdict
@@ -8,8 +10,10 @@ from pathlib import Path
 
 import pytest
 import zstandard
+from xxhash import xxh3_64_intdigest
 
 from kilns import made_up_log, packed
+from logkiln_core import limits
 from logkiln_core.archive import frames
 from logkiln_proto.v1.archive_pb2 import Footer, SegmentIndex
 
@@ -30,10 +34,27 @@ def cut(data, sizes):
     return [data[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
 
 
-def content_of(frame):
-    if frame.startswith(struct.pack("<I", 0x184D2A5A)):
-        return zstandard.ZstdDecompressor(VOCABULARY).decompress(frame[8:])
-    return zstandard.decompress(frame)
+def small_segment(frame):
+    content = zstandard.ZstdDecompressor(VOCABULARY).decompress(bytes.fromhex("28 B5 2F FD") + frame)
+    end = 2 + struct.unpack_from("<H", content)[0]
+    return content[2:end], content[end:]
+
+
+def segments_of(data):
+    """The index and the joined streams of each."""
+    if data.startswith(struct.pack("<I", 0x184D2A5C)):
+        assert data[8] == 1
+        yield small_segment(data[9:])
+        return
+    body = data[-4 - struct.unpack("<I", data[-4:])[0] : -4]
+    assert body[0] == 1
+    segments = [segment.frame_sizes for segment in Footer.FromString(body[1:]).segments]
+    for stored, sizes in zip(cut(data, map(sum, segments)), segments, strict=True):
+        if len(sizes) == 1:
+            yield small_segment(stored[8:])
+        else:
+            index, *parts = map(zstandard.decompress, cut(stored, sizes))
+            yield index, b"".join(parts)
 
 
 def rows_of(text, uses, sizes, digests):
@@ -133,15 +154,13 @@ def text_of(streams):
 
 
 def read(data):
-    (size,) = struct.unpack("<I", data[-4:])
-    segments = [segment.frame_sizes for segment in Footer.FromString(data[-4 - size : -4]).segments]
     logs = defaultdict(bytes)
-    for stored, sizes in zip(cut(data, map(sum, segments)), segments, strict=True):
-        content = b"".join(map(content_of, cut(stored, sizes)))
-        end = 4 + struct.unpack_from("<I", content)[0]
-        index = SegmentIndex.FromString(content[4:end])
-        texts = cut(text_of(cut(content[end:], index.stream_sizes)), [entry.log.size for entry in index.entries])
+    for described, content in segments_of(data):
+        index = SegmentIndex.FromString(described)
+        content = text_of(cut(content, index.stream_sizes)) if index.stream_sizes else content
+        texts = cut(content, [entry.log.size for entry in index.entries])
         for entry, text in zip(index.entries, texts, strict=True):
+            assert xxh3_64_intdigest(text) == entry.checksum
             logs[entry.log.name] += text
     return logs
 
@@ -151,3 +170,23 @@ def test_a_second_reader_agrees(lines):
     counting = b"".join(b"step %d of %d, then %d\n" % (n * n, n * n + 1, n * n + 3) for n in range(lines))
     logs = {"a": made_up_log(lines, lines), "b": counting, "c": made_up_log(lines, lines // 2)}
     assert read(packed(logs)) == logs
+
+
+def test_a_second_reader_agrees_on_several_segments(small_segments):
+    logs = {"a": made_up_log(1, 900), "b": b"short\n"}
+    assert read(packed(logs)) == logs
+
+
+def test_a_second_reader_agrees_on_plain_text():
+    logs = {"a": random.Random(0).randbytes(100_000), "b": b"short"}
+    assert read(packed(logs)) == logs
+
+
+def test_the_vocabulary_and_the_limits_are_those_of_the_page():
+    page = (Path(__file__).parents[2] / "docs/format.md").read_text()
+    assert hashlib.sha256(VOCABULARY.as_bytes()).hexdigest() in page
+    stated = re.findall(r"\| ([\d,]+)( [KM]iB|) \| (2 . |)`(\w+)` \|", page)
+    assert len(stated) == 9
+    for number, unit, twice, name in stated:
+        value = int(number.replace(",", "")) * {"": 1, " KiB": limits.KIB, " MiB": limits.MIB}[unit]
+        assert value == getattr(limits, name) * (2 if twice else 1)

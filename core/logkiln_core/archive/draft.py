@@ -7,15 +7,14 @@ from logkiln_core import limits
 from logkiln_core.archive import frames
 from logkiln_core.archive.frames import EncodedSegment
 from logkiln_core.codec.encode import encode
-from logkiln_core.encoding import from_text
+from logkiln_core.codec.plain import line_bounds
+from logkiln_core.encoding import saved_size
 from logkiln_core.kernels.jit import Bytes
 from logkiln_core.profiles import Level
 from logkiln_core.records import NEWLINE, RUN_ON_STAMPS, record_ends
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1.archive_pb2 import SegmentIndex
 
-_MARK_BYTES = 2
-_SHORT_BYTES = 32 * limits.KIB
 _SAMPLES = {Level.FAST: 256, Level.DEFAULT: 4096, Level.BEST: 16384}
 
 
@@ -60,26 +59,27 @@ class Draft:
         """Close the log under way. If it is `continued`, its last record is left for `take_back`."""
         text = self._text[self._ends[-1] : self._size]
         text = text[: self._whole_records(text)] if continued else text
-        size = sum(map(len, from_text(log.encoding, [text.tobytes()]))) if log.encoding else len(text)
         entry = self._index.entries.add(log=log, part=part, continued=continued, checksum=xxh3_64_intdigest(text.data))
-        entry.log.size = size - _MARK_BYTES if log.encoding and part else size
-        if entry.log.size != len(text):
+        entry.log.size = saved_size(log.encoding, text.data, with_mark=not part)
+        if log.encoding:
             entry.text_size = len(text)
         self._index_bytes += entry.ByteSize()
         self._ends.append(self._ends[-1] + len(text))
 
     def encode(self) -> EncodedSegment:
-        level = self._level
         text, ends = self._text[: self._ends[-1]], np.array(self._ends, np.int32)
         records = record_ends(text, ends[1:], self._newlines)
         counts = np.diff(np.searchsorted(records, ends, "right"))
         for entry, count in zip(self._index.entries, counts.tolist(), strict=True):
             entry.log.records = count
-        trials = [encode(text, records, _SAMPLES[level])]
-        if len(text) < _SHORT_BYTES:  # tables may not repay their upkeep; with a sample of one, no slot seems to vary
-            trials.append(encode(text, records, sample=1, repeat=True))
-        segments = (frames.compress(self._index, [stream.data for stream in trial], level) for trial in trials)
-        return min(segments, key=lambda segment: sum(map(len, segment.frames)))
+        segment = self._compress(encode(text, records, _SAMPLES[self._level]))
+        may_not_pay = len(text) <= max(segment.size, limits.SMALL_SEGMENT_BYTES)
+        if may_not_pay and len(line_bounds(text, ends)) == len(records) + 1:  # plain text has no run-on lines
+            return min(segment, self._compress([text]), key=lambda trial: trial.size)
+        return segment
+
+    def _compress(self, streams: list[Bytes]) -> EncodedSegment:
+        return frames.compress(self._index, [stream.data for stream in streams], self._level)
 
     def _whole_records(self, text: Bytes) -> int:
         """Where to cut a log that goes on."""

@@ -10,16 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from logkiln_core import limits
 from logkiln_core.archive import frames
 from logkiln_core.archive.frames import EncodedSegment
+from logkiln_core.archive.index import is_plain, text_size
 from logkiln_core.codec.decode import Decoded, decode, decode_rows
+from logkiln_core.codec.plain import decode_plain, plain_rows
 from logkiln_core.codec.render import render
 from logkiln_core.codec.shapes import shapes
 from logkiln_core.codec.table import Table
+from logkiln_core.encoding import saved_size
 from logkiln_core.errors import DamagedError
+from logkiln_core.kernels.arrays import offsets
 from logkiln_core.kernels.jit import Bytes, Ints, Longs
-from logkiln_proto.v1.archive_pb2 import SegmentIndex
+
+__all__ = ["Segment", "damaged", "reading", "text_size"]
 
 T = TypeVar("T")
 
@@ -33,25 +37,25 @@ class Segment:
         self.stored = stored
         self.origin = origin
         self.overhead = overhead
-        self.memory = sum(map(len, stored.frames)) + 256 * len(self.index.entries)
+        self.memory = stored.size + 256 * len(self.index.entries)
         self._first_records = list(accumulate((entry.log.records for entry in self.index.entries), initial=0))
-        self._text_sizes = [text_size(entry) for entry in self.index.entries]
-        self.text_size = sum(self._text_sizes)
+        self.text_size = sum(map(text_size, self.index.entries))
         self.record_count = self._first_records[-1]
         self._derived: dict[Callable[[Segment], Any], Any] = {}
         self._lock = threading.RLock()
-        if self.text_size > limits.SEGMENT_BYTES or self.record_count > limits.SEGMENT_PIECES:
-            raise damaged(origin, "it is larger than a segment can be")
 
     def records(self, entry: int) -> range:
         return range(self._first_records[entry], self._first_records[entry + 1])
 
     def text(self, entry: int) -> Bytes:
         """The whole text of an entry, compared with its checksum."""
-        records = self.records(entry)
-        text, _ = self._render(np.arange(records.start, records.stop, dtype=np.int32), self._text_sizes[entry], False)
-        if len(text) != self._text_sizes[entry] or xxh3_64_intdigest(text.data) != self.index.entries[entry].checksum:
-            raise damaged(self.origin, "a log differs from its checksum")
+        records, described = self.records(entry), self.index.entries[entry]
+        text, _ = self._render(np.arange(records.start, records.stop, dtype=np.int32), text_size(described), False)
+        with reading(self.origin):
+            if len(text) != text_size(described) or xxh3_64_intdigest(text.data) != described.checksum:
+                raise DamagedError("a log differs from its checksum")
+            if saved_size(described.log.encoding, text.data, with_mark=not described.part) != described.log.size:
+                raise DamagedError("a log differs from its size")
         return text
 
     def render(self, records: NDArray[np.integer], as_lines: bool = False) -> tuple[Bytes, Longs]:
@@ -84,10 +88,6 @@ class Segment:
             return render(decoded, records, most, as_lines)
 
 
-def text_size(entry: SegmentIndex.Entry) -> int:
-    return entry.text_size if entry.HasField("text_size") else entry.log.size
-
-
 def damaged(origin: str, reason: str) -> DamagedError:
     return DamagedError(f"{origin} is damaged: {reason}")
 
@@ -109,13 +109,18 @@ def _streams(segment: Segment, parts: range) -> list[Bytes]:
 
 def _rows(segment: Segment) -> Table:
     with reading(segment.origin):
-        return decode_rows(_streams(segment, frames.ROW_PARTS))
+        streams = _streams(segment, frames.ROW_PARTS)
+        if is_plain(segment.index):
+            sizes = np.fromiter(map(text_size, segment.index.entries), np.int32)
+            return plain_rows(streams[0], offsets(sizes), segment.record_count)
+        return decode_rows(streams)
 
 
 def _decoded(segment: Segment) -> Decoded:
     rows = segment.rows()
     with reading(segment.origin):
-        decoded = decode(rows, _streams(segment, frames.STRUCTURE_PARTS))
+        plain = is_plain(segment.index)
+        decoded = decode_plain(rows) if plain else decode(rows, _streams(segment, frames.STRUCTURE_PARTS))
         if len(decoded.first_piece) - 1 != segment.record_count:
             raise DamagedError("it has a wrong number of records")
     segment.memory -= _memory_of(rows)  # counted already

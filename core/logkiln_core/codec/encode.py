@@ -23,29 +23,23 @@ class _Tables(NamedTuple):
     form_rows: Rows
 
 
-def encode(text: Bytes, record_ends: Ints, sample: int, repeat: bool = False) -> list[Bytes]:
-    """`sample` is how many uses of a shape, or of a column, decide how it is stored.
-
-    With `repeat`, a template is written again for each use, which leaves finding the repeats to zstd.
-    """
+def encode(text: Bytes, record_ends: Ints, sample: int) -> list[Bytes]:
+    """`sample` is how many uses of a shape, or of a column, decide how it is stored."""
     # Each step is a function of its own, so that its working memory goes before the next begins.
-    rows, structure = _columnize(_tabulate(text, record_ends, sample, repeat), sample)
+    rows, structure = _columnize(_tabulate(text, record_ends, sample), sample)
     return [*digests.pack(rows), *structure.flat()]
 
 
-def _tabulate(text: Bytes, record_ends: Ints, sample: int, repeat: bool) -> _Tables:
+def _tabulate(text: Bytes, record_ends: Ints, sample: int) -> _Tables:
     has_marks = bool(text.max(initial=0) >= table.ESCAPE)
     pieces, lines = cut(text, record_ends)
     tokens, shapes = tokenize(text, lines)
     column_of_token = choose_columns(text, lines, tokens, shapes, pieces.line, sample)
     template_of_line, templates = write_templates(text, lines, tokens, column_of_token, has_marks)
     order = template_of_line.take(pieces.line)
-    template_text = templates.text
-    if repeat:
-        template_text, order = templates.joined(order), np.arange(len(order), dtype=np.int32)
-    layout = Layout.of(table.parse(template_text), order)
+    layout = Layout.of(table.parse(templates.text), order)
     parameters = write_parameters(text, pieces, tokens, column_of_token, has_marks, len(layout.slots))
-    return _Tables(template_text, order, layout, *parameters)
+    return _Tables(templates.text, order, layout, *parameters)
 
 
 def _columnize(tables: _Tables, sample: int) -> tuple[Bytes, Structure]:

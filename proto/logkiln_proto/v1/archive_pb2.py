@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from logkiln_proto.v1 import logkiln_pb2 as logkiln__proto_dot_v1_dot_logkiln__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1elogkiln_proto/v1/archive.proto\x12\nlogkiln.v1\x1a\x1elogkiln_proto/v1/logkiln.proto\"\xe6\x01\n\x0cSegmentIndex\x12\x0f\n\x07version\x18\x01 \x01(\r\x12/\n\x07\x65ntries\x18\x02 \x03(\x0b\x32\x1e.logkiln.v1.SegmentIndex.Entry\x12\x14\n\x0cstream_sizes\x18\x03 \x03(\x04\x1a~\n\x05\x45ntry\x12\x1c\n\x03log\x18\x01 \x01(\x0b\x32\x0f.logkiln.v1.Log\x12\x0c\n\x04part\x18\x02 \x01(\r\x12\x11\n\tcontinued\x18\x03 \x01(\x08\x12\x10\n\x08\x63hecksum\x18\x04 \x01(\x06\x12\x16\n\ttext_size\x18\x05 \x01(\x04H\x00\x88\x01\x01\x42\x0c\n\n_text_size\"g\n\x06\x46ooter\x12\x0f\n\x07version\x18\x01 \x01(\r\x12,\n\x08segments\x18\x02 \x03(\x0b\x32\x1a.logkiln.v1.Footer.Segment\x1a\x1e\n\x07Segment\x12\x13\n\x0b\x66rame_sizes\x18\x01 \x03(\x04\x42\x16Z\x14logkiln/v1;logkilnv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1elogkiln_proto/v1/archive.proto\x12\nlogkiln.v1\x1a\x1elogkiln_proto/v1/logkiln.proto\"\xc2\x01\n\x0cSegmentIndex\x12/\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x1e.logkiln.v1.SegmentIndex.Entry\x12\x14\n\x0cstream_sizes\x18\x02 \x03(\x04\x1ak\n\x05\x45ntry\x12\x1c\n\x03log\x18\x01 \x01(\x0b\x32\x0f.logkiln.v1.Log\x12\x0c\n\x04part\x18\x02 \x01(\r\x12\x11\n\tcontinued\x18\x03 \x01(\x08\x12\x10\n\x08\x63hecksum\x18\x04 \x01(\x06\x12\x11\n\ttext_size\x18\x05 \x01(\x04\"V\n\x06\x46ooter\x12,\n\x08segments\x18\x01 \x03(\x0b\x32\x1a.logkiln.v1.Footer.Segment\x1a\x1e\n\x07Segment\x12\x13\n\x0b\x66rame_sizes\x18\x01 \x03(\x04\x42\x16Z\x14logkiln/v1;logkilnv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,11 +34,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\024logkiln/v1;logkilnv1'
   _globals['_SEGMENTINDEX']._serialized_start=79
-  _globals['_SEGMENTINDEX']._serialized_end=309
-  _globals['_SEGMENTINDEX_ENTRY']._serialized_start=183
-  _globals['_SEGMENTINDEX_ENTRY']._serialized_end=309
-  _globals['_FOOTER']._serialized_start=311
-  _globals['_FOOTER']._serialized_end=414
-  _globals['_FOOTER_SEGMENT']._serialized_start=384
-  _globals['_FOOTER_SEGMENT']._serialized_end=414
+  _globals['_SEGMENTINDEX']._serialized_end=273
+  _globals['_SEGMENTINDEX_ENTRY']._serialized_start=166
+  _globals['_SEGMENTINDEX_ENTRY']._serialized_end=273
+  _globals['_FOOTER']._serialized_start=275
+  _globals['_FOOTER']._serialized_end=361
+  _globals['_FOOTER_SEGMENT']._serialized_start=331
+  _globals['_FOOTER_SEGMENT']._serialized_end=361
 # @@protoc_insertion_point(module_scope)

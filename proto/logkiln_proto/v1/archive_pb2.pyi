@@ -43,7 +43,7 @@ class SegmentIndex(_message.Message):
         checksum: _builtins.int
         """XXH3-64 of the text."""
         text_size: _builtins.int
-        """Bytes of the text, where it differs from `log.size`: a UTF-16 log is held as UTF-8."""
+        """Bytes of the text of a UTF-16 log, which is held as UTF-8. For other logs that is `log.size`."""
         @_builtins.property
         def log(self) -> _logkiln_pb2.Log:
             """`records` counts this entry's records only, and `size` their bytes in the log's own encoding."""
@@ -55,36 +55,31 @@ class SegmentIndex(_message.Message):
             part: _builtins.int = ...,
             continued: _builtins.bool = ...,
             checksum: _builtins.int = ...,
-            text_size: _builtins.int | None = ...,
+            text_size: _builtins.int = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["_text_size", b"_text_size", "log", b"log", "text_size", b"text_size"]  # noqa: Y015
+        _HasFieldArgType: _TypeAlias = _typing.Literal["log", b"log"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["_text_size", b"_text_size", "checksum", b"checksum", "continued", b"continued", "log", b"log", "part", b"part", "text_size", b"text_size"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["checksum", b"checksum", "continued", b"continued", "log", b"log", "part", b"part", "text_size", b"text_size"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-        _WhichOneofReturnType__text_size: _TypeAlias = _typing.Literal["text_size"]  # noqa: Y015
-        _WhichOneofArgType__text_size: _TypeAlias = _typing.Literal["_text_size", b"_text_size"]  # noqa: Y015
-        def WhichOneof(self, oneof_group: _WhichOneofArgType__text_size) -> _WhichOneofReturnType__text_size | None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    VERSION_FIELD_NUMBER: _builtins.int
     ENTRIES_FIELD_NUMBER: _builtins.int
     STREAM_SIZES_FIELD_NUMBER: _builtins.int
-    version: _builtins.int
     @_builtins.property
     def entries(self) -> _containers.RepeatedCompositeFieldContainer[Global___SegmentIndex.Entry]: ...
     @_builtins.property
     def stream_sizes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """Bytes of each stream that follows the index, in order."""
+        """Bytes of each stream that follows the index, in order. Empty if the text itself follows."""
 
     def __init__(
         self,
         *,
-        version: _builtins.int = ...,
         entries: _abc.Iterable[Global___SegmentIndex.Entry] | None = ...,
         stream_sizes: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries", "stream_sizes", b"stream_sizes", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entries", b"entries", "stream_sizes", b"stream_sizes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -114,20 +109,17 @@ class Footer(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    VERSION_FIELD_NUMBER: _builtins.int
     SEGMENTS_FIELD_NUMBER: _builtins.int
-    version: _builtins.int
     @_builtins.property
     def segments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Footer.Segment]: ...
     def __init__(
         self,
         *,
-        version: _builtins.int = ...,
         segments: _abc.Iterable[Global___Footer.Segment] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["segments", b"segments", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["segments", b"segments"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
