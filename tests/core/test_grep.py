@@ -10,7 +10,7 @@ from kilns import archive_of, made_up_log
 from logkiln_core import limits, query
 from logkiln_core.errors import InvalidError, NotFoundError
 from logkiln_core.query import matching
-from logkiln_core.query.patterns import compile_patterns
+from logkiln_core.query.patterns import Patterns
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 
@@ -96,6 +96,21 @@ def test_finds_text_at_the_edge_of_a_parameter(tmp_path, line, pattern):
     assert 8 in [number for _, number, _, _ in grep(archive_of(tmp_path, {"log": log}), pattern)]
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *[r"\d+\.\d+\.\d+", r"\b\d{3}\b", r"[0-9a-f]{13}$", r"^\D*$", r"\pN,[[:digit:]]", ""],  # any digit will do
+        *[r"[1-9]\.\d", r"[^0]:\d", r"\x37\.", r"\067\.", r"\Q7.\E\d", r"[+-5]{3}", r"\d{01}"],
+    ],
+)
+def test_a_pattern_without_a_word(tmp_path, pattern):
+    logs = {"a": made_up_log(1).decode(errors="ignore").encode() + b"\n7{02}\n7{01}\n7{11}\n" * 2, "b": b"1.2.3\n"}
+    archive, search = archive_of(tmp_path, logs), re2.compile(pattern.encode()).search
+    for names in (["a", "b"], ["a"]):
+        wanted = [(*record, False) for record in records_of(logs) if record[0] in names and search(record[2])]
+        assert grep(archive, pattern, filters=pb.Filters(names=names)) == wanted != []
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_context_and_limits_across_segments(tmp_path, small_segments, seed):
     rng = random.Random(seed)
@@ -154,5 +169,5 @@ def test_a_missing_name_is_an_error(tmp_path):
 
 
 def test_spans_of_whole_words():
-    patterns = compile_patterns(pb.GrepRequest(patterns=["(a)b"], word_regexp=True))
+    patterns = Patterns(pb.GrepRequest(patterns=["(a)b"], word_regexp=True))
     assert list(patterns.spans(b"ab ab abc \xffab \xc3\xa9ab")) == [(0, 2), (3, 5), (11, 13)]

@@ -1,114 +1,24 @@
 """Blanks out the parts of lines that must not count when they are compared.
 
-Patterns see a line's form, which has `0` for every digit and for all of a long hexadecimal number. A log has few
-forms, so a pattern runs once for each, and arrays carry the result to the lines. The patterns need look-behind,
-which RE2 lacks; their repeats are bounded or possessive, so that time stays linear.
+A log has few forms, so a pattern runs once for each, and a kernel carries the result to the lines.
 """
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
-from logkiln_core.kernels.jit import Bytes, Ints
-from logkiln_core.redaction.marks import IDENTITY_KINDS
-from logkiln_core.templates.template import Ids, distinct
-from logkiln_core.templates.texts import Texts, long_offsets
+from logkiln_core.explain.variable import mark_values, mark_volatile
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.templates.template import Ids, identify
+from logkiln_core.templates.texts import Texts
 
 _SPACE, _ZERO = b" 0"
-_ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
-_IS_HEX = bytes(byte in b"0123456789abcdefABCDEF" for byte in range(256))
+_IS_HEX = np.isin(np.arange(256), list(b"0123456789abcdefABCDEF")).astype(np.uint8)
 _LONG_HEX = 9  # a date, which may be a version, has 8 digits
 _KEPT_FORMS = 1 << 18
 _KEPT_FORM_BYTES = 512
-
-_NUMBER = r"0++(?:[.,]0++){0,4}+"
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}+"
-_DAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}+,? ++"
-_CLOCK = r"00?:00(?::00)?+(?:[.,:]0++)?+(?: ?[AP]M\b)?(?:Z| ?[+-]00:?00\b)?(?: (?:UTC|GMT|[A-Z]{1,2}[SDE]T)\b)?"
-_TIME_UNIT = r"(?:(?:[mnu]|µ|μ|milli|micro|nano)?s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?)"
-_SIZE = rf"{_NUMBER} ?(?:[kKMGT]i?[Bb]?|B|bytes)\b"
-_RANDOM = r"(?=[a-z_]{0,15}[0A-Z])\w{6,}+"
-
-# Each of these starts a word.
-_FROM_DIGIT = [
-    rf"0000[-/.]00[-/.]00[T_ -]{{1,2}}(?:{_CLOCK}|00[-_.]?00[-_.]?00(?:[_.]0++)?Z?)",
-    r"(?:0000-00-00|0000/00/00|00?/00?/0000|00/00/00)(?![\w/])",
-    r"0{8}(?:[T_-]0{4,6}+Z?|\.0{6}(?!-0))",
-    rf"00?[ /-]{_MONTH}[ /-]0000",
-    rf"(?<![\w.]:)(?:00-00 )?{_CLOCK}(?: (?:min|h)\b)?(?![\w:])",
-    rf"{_NUMBER} ?{_TIME_UNIT}(?: ?{_NUMBER} ?{_TIME_UNIT}){{0,3}}(?![\w/-])(?: ?\(0:00:00\))?",
-    rf"(?:{_SIZE} (?:at|@) )?{_NUMBER} ?[A-Za-z]{{0,10}}+(?:/s(?:ec)?|/it|bps)\b",
-    rf"{_NUMBER}(?: ?[kKMG]i?B?)? ?/ ?{_SIZE}",
-    rf"{_NUMBER}(?:user|system|elapsed|%CPU| (?:wallclock|usr|sys|cusr|csys|CPU)\b)",
-    r"0x[0a-fA-F]{5,}+",
-    r"(?<=\w\[)0{2,7}(?=\]:)|(?<===)0++(?===)",
-]
-_FROM_LETTER = [
-    rf"(?:{_DAY})?{_MONTH} ++00?(?:,? 0000)?(?:,? (?:at )?{_CLOCK}(?: 0000)?)?\b|{_DAY}(?=0)",
-    r"(?i:p?pid|tid|process|thread|worker|daemon|job|session|gw|fork|seed)"
-    r"(?: ?(?i:id))?[\"']?[ :=#(-]{0,3}0++(?![.\w]0)",
-    rf"(?:(?i:(?:elapsed|duration)\w{{0,12}}+|took|time(?:(?: [a-z]{{1,12}}+){{1,5}}(?=:))?|eta|real|user|sys)"
-    rf"|[a-z]{{1,16}}+(?:Time|_time|_ms|_sec(?:ond)?s))[\"']?(?:[ :]{{1,9}}|=)"
-    rf"0++(?:[.,]0++)?+(?![.:]?\w| {_TIME_UNIT}\b)",
-    rf"(?:tmp|temp)[._-]?{_RANDOM}|tmp[a-z_]{{8}}\b|cc[0A-Za-z]{{6}}(?=\.[a-z]\b)|pytest-0++",
-    r"pip-(?:[a-z]{1,12}-){1,3}\w{6,8}\b|pip-\w{6,8}-[a-z]++",
-    rf"[IWEF]0000 {_CLOCK}(?: ++0++(?= ))?",
-    r"travis_(?:time|fold):\S++",
-]
-_ANYWHERE = [
-    r"0{9,}+",
-    r"(?<=[\w;\]]@)[0a-f]{5,8}\b",
-    r"\b(?=[0a-f]{0,7}0)(?=0{0,7}[a-f])[0a-f]{7,8}\b",
-    r"(?:(?<=localhost:)|(?<=000\.0\.0\.0:))0{5}",
-]
-_VOLATILE = re.compile(
-    (
-        r"(?![a-z](?<=[a-z]{2})|[ ./:,=-](?<!^.))(?:"  # most places start nothing, and are passed over quickly
-        # A commit or an image that moved is a change, though it is spelled like a random id.
-        r"(?=[cCrRHD])(?P<kept>(?:[cC]ommit|[rR]evision|checkout|HEAD is now at|Digest: sha000)[ :=]{1,3}[0a-f]{7,}+)"
-        r"|[0a-fA-F]{8}(?:-[0a-fA-F]{4}){3}-0{12}"
-        rf"|(?=0)(?<![A-Za-z0_.])(?:{'|'.join(_FROM_DIGIT)})"
-        rf"|\b(?=[A-Za-z])(?:{'|'.join(_FROM_LETTER)})"
-        rf"|(?=[0a-fA-F]{{5}})(?:{'|'.join(_ANYWHERE)})"
-        r"|\[ *+0++%\]"
-        rf"|\[(?:(?:{'|'.join(sorted(IDENTITY_KINDS))})-0{{12}}| *+0++\.0{{3,}}+| *+0++ ?(?:/|of) ?0++)\]"
-        r"|^#0++ (?:0++\.0++ )?|^ *+\( *+0++/0++\))"
-    ).encode()
-)
-# Below a temporary folder, a name with a random look is volatile. A version there is not.
-_TEMPORARY = re.compile(rb"(?:/te?mp|/_temp|\\Te?mp|/T)[/\\][^\s/\\'\":]++")
-_RANDOM_PART = re.compile(rb"(?<=[/\\._-])(?:(?=[a-z_]{0,15}0|[a-zA-Z][a-z_]{0,15}[A-Z])\w{5,}+|0{3,}+)(?!\.0)")
-# In a line about progress or resources, so is every amount, unless it is a result or a setting.
-_RESULT = re.compile(rb"cover|limit|score|accuracy|threshold|passed|fail")
-_METER = re.compile(rb"0 ?%|b/s|it/s|progress|download|upload|memory|heap|free\b|fetched|eta\b")
-_AMOUNT = re.compile(
-    rf"(?<![\w.-])(?:{_NUMBER} ?%|{_NUMBER}/{_NUMBER}(?: ?[kKMG]?B)?(?![\w/.])|{_SIZE})|(?<=rogress )\(0++\)".encode()
-    + rb"|(?:\xe2[\x94-\x96].)++|(?<=[\[|])[=#>. -]++|\.{4,}+"
-)
-_PROGRESS_ONLY = re.compile(rb"(?=Progress \(0|[^%]*+%|.*?--:--)(?:Progress)?[\0\s0.,:%/()kKMGBms#=>|\[\]-]*+")
-
-_QUALIFIER = r"[.+_~-]?(?:0++|(?i:rc|alpha|beta|dev|post|final|release|snapshot|jre|[abm](?=0))(?![a-z]))"
-_OUTCOME = (
-    r"(?:<<< )?\b(?:PASS(?:ED)?|FAIL(?:ED|URE)?|SUCCESS(?:FUL)?|ERROR|WARN(?:ING)?|INFO|SKIP(?:PED)?|OK"
-    r"|(?:not )?ok|[Tt]rue|[Ff]alse)\b!?"
-)
-_VALUE = rf"(?:[0a-f]{{7,40}}+\b|(?:(?<=[ =:(])-)?0++(?:,000)*+(?:{_QUALIFIER}){{0,12}}+)"
-_OPENS_VALUE = r"(?=[0A-Z<-]|[a-f][0a-f]{6}|v0|ok|not ok|true|false)"  # only for speed
-FREE_VALUE = re.compile(rf"{_OPENS_VALUE}(?:(?<!\w)v?{_VALUE}|{_OUTCOME})".encode())  # not the digits in a name
-ANY_VALUE = re.compile(rf"{_OPENS_VALUE}(?:{_VALUE}|{_OUTCOME})".encode())
-
-
-def _marked(found: re.Match[bytes]) -> bytes:
-    return found[0] if found.lastgroup else b"\0" * len(found[0])
-
-
-def _without_volatile(form: bytes) -> bytes:
-    rest = _TEMPORARY.sub(lambda found: _RANDOM_PART.sub(_marked, found[0]), _VOLATILE.sub(_marked, form))
-    if _PROGRESS_ONLY.fullmatch(form, len(rest) - len(rest.lstrip(b"\0 "))):
-        return bytes(len(form))
-    return _AMOUNT.sub(_marked, rest) if _METER.search(lower := form.lower()) and not _RESULT.search(lower) else rest
 
 
 class Blanker:
@@ -120,42 +30,52 @@ class Blanker:
 
     @classmethod
     def of_volatile(cls) -> "Blanker":
-        return cls(_without_volatile)
+        return cls(mark_volatile)
 
     @classmethod
     def of_values(cls, pattern: re.Pattern[bytes]) -> "Blanker":
-        return cls(lambda form: pattern.sub(_marked, form))
+        return cls(partial(mark_values, pattern))
 
     def __call__(self, lines: Texts) -> Texts:
         forms, of_line = forms_of(lines)
-        blank = Texts.of(list(map(self._mark, forms))).take(of_line).text <= _SPACE
-        starts = lines.offsets[:-1][lines.sizes() > 0]
-        dropped = blank & np.roll(blank, 1)
-        dropped[starts] = blank[starts]
-        sizes = np.zeros(len(of_line), np.int64)
-        sizes[lines.sizes() > 0] = np.add.reduceat(~dropped, starts, dtype=np.int32)
-        return Texts(np.where(blank, np.uint8(_SPACE), lines.text)[~dropped], long_offsets(sizes))
+        marked = Texts.of(list(map(self._mark, forms)))
+        out, offsets = np.empty_like(lines.text), np.zeros_like(lines.offsets)
+        _blank(*lines, marked.text, marked.offsets[of_line], out, offsets)
+        return Texts(out[: offsets[-1]], offsets)
 
 
 def keys_of(lines: Texts) -> Ids:
     """A hash of each line, which is 0 for an empty one."""
-    _, ids, of_line = distinct(lines)
+    _, ids, of_line = identify(lines)
     return np.where(lines.sizes() > 0, ids[of_line], np.uint64(0))
 
 
 def forms_of(lines: Texts) -> tuple[list[bytes], Ints]:
     """The distinct forms of some lines, and which of them each has."""
-    forms, _, of_line = distinct(Texts(_zeroed(lines.text), lines.offsets))
+    zeroed = lines.digits_capped(0)
+    _zero_long_hex(*zeroed)
+    forms, of_line = zeroed.distinct()
     return forms.strings(), of_line
 
 
-def _zeroed(text: Bytes) -> Bytes:
-    data = text.tobytes()
-    out, is_hex = np.frombuffer(bytearray(data.translate(_ZEROED)), np.uint8), data.translate(_IS_HEX)
-    opens_run = np.frombuffer(is_hex, np.bool_)
-    for _ in range(_LONG_HEX - 1):
-        opens_run = opens_run[:-1] & opens_run[1:]
-    places = np.flatnonzero(opens_run)
-    for shift in range(_LONG_HEX):
-        out[places + shift] = _ZERO
-    return out
+@tight_kernel
+def _zero_long_hex(text: Bytes, offsets: Longs) -> None:
+    for line in range(len(offsets) - 1):
+        run = 0
+        for at in range(offsets[line], offsets[line + 1]):
+            run = (run + 1) * _IS_HEX[text[np.uint64(at)]]
+            if run >= _LONG_HEX:
+                for back in range(_LONG_HEX if run == _LONG_HEX else 1):
+                    text[at - back] = _ZERO
+
+
+@tight_kernel
+def _blank(text: Bytes, offsets: Longs, marked: Bytes, marked_starts: Longs, out: Bytes, out_offsets: Longs) -> None:
+    size = 0
+    for line in range(len(marked_starts)):
+        shift, was_blank = marked_starts[line] - offsets[line], True
+        for at in range(offsets[line], offsets[line + 1]):
+            is_blank = marked[np.uint64(at + shift)] <= _SPACE
+            out[np.uint64(size)] = _SPACE if is_blank else text[np.uint64(at)]
+            size, was_blank = size + 1 - (is_blank & was_blank), is_blank
+        out_offsets[line + 1] = size

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from logkiln_core.explain.blanks import ANY_VALUE, FREE_VALUE, Blanker, keys_of
+from logkiln_core.explain.blanks import Blanker, keys_of
 from logkiln_core.explain.log import Log
 from logkiln_core.explain.turns import turns_of
 from logkiln_core.explain.values import differing
+from logkiln_core.explain.variable import ANY_VALUE, FREE_VALUE
 from logkiln_core.explain.wording import cues_of, is_alarming
 from logkiln_core.kernels.jit import Flags, Longs
 from logkiln_core.templates.template import Ids

@@ -46,8 +46,7 @@ def evidence(cues: Ints, templates: Ids, peers: Peers) -> Scores:
 
 
 def is_readable(cues: Ints) -> Flags:
-    readable: Flags = ~has(cues, Cue.BLANK) & ~(has(cues, Cue.CHORE) & ~has(cues, Cue.ERROR | Cue.DIAGNOSIS))
-    return readable
+    return ~has(cues, Cue.BLANK) & ~(has(cues, Cue.CHORE) & ~has(cues, Cue.ERROR | Cue.DIAGNOSIS))
 
 
 def failures(cues: Ints) -> Longs:

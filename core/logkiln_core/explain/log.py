@@ -43,7 +43,7 @@ class Log:
     def all(self) -> Longs:
         return np.arange(self.size)
 
-    def _raw(self, records: Longs) -> Iterator[Texts]:
+    def raw(self, records: Longs) -> Iterator[Texts]:
         """The records with their newlines, in batches. There is always one."""
         for segment, own in self._by_segment(records):
             for at in range(0, len(own), _BATCH_RECORDS):
@@ -53,7 +53,7 @@ class Log:
 
     def visible(self, records: Longs) -> Iterator[Texts]:
         """What a terminal would show of the records, in batches."""
-        return (Texts(*shown(*batch)) for batch in self._raw(records))
+        return (Texts(*shown(*batch)) for batch in self.raw(records))
 
     def map(self, work: Callable[[Texts], NDArray[T]], records: Longs) -> NDArray[T]:
         """Apply `work` to the visible text of the records, a batch at a time."""
@@ -66,7 +66,7 @@ class Log:
     def lines(self, records: Longs) -> list[pb.Line]:
         """For reading. These records may come in any order."""
         wanted, places = np.unique(records, return_inverse=True)
-        texts = [_last_update(text)[:_LINE_BYTES] for batch in self._raw(wanted) for text in batch.strings()]
+        texts = [_last_update(text)[:_LINE_BYTES] for batch in self.raw(wanted) for text in batch.strings()]
         return [pb.Line(line=at + 1, text=texts[n]) for at, n in zip(records.tolist(), places.tolist(), strict=True)]
 
     def _by_segment(self, records: Longs) -> Iterator[tuple[Segment, Longs]]:

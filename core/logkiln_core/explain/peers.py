@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from logkiln_core.explain.blanks import FREE_VALUE, Blanker, keys_of
+from logkiln_core.explain.blanks import Blanker, keys_of
 from logkiln_core.explain.log import Log
+from logkiln_core.explain.variable import FREE_VALUE
 from logkiln_core.explain.wording import Cue, cues_of, has, is_alarming
 from logkiln_core.kernels.jit import Flags, Longs
 from logkiln_core.templates.template import Ids

@@ -5,8 +5,9 @@ from itertools import zip_longest
 
 import numpy as np
 
-from logkiln_core.explain.blanks import ANY_VALUE, Blanker, forms_of
+from logkiln_core.explain.blanks import Blanker, forms_of
 from logkiln_core.explain.log import Log
+from logkiln_core.explain.variable import ANY_VALUE
 from logkiln_core.kernels.jit import Longs
 
 Values = tuple[tuple[bytes, bytes], ...]

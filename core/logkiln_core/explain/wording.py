@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import re2
 
-from logkiln_core.kernels.jit import Ints
-from logkiln_core.templates.template import distinct
+from logkiln_core import limits
+from logkiln_core.kernels.jit import Flags, Ints
 from logkiln_core.templates.texts import Texts
 
 _READ_BYTES = 1000  # of each line
-_NOT_ZERO = bytes.maketrans(b"23456789", b"1" * 8)  # cues tell only zero from other numbers
 
 
 class Cue(IntFlag):
@@ -100,27 +99,25 @@ _PATTERNS = {
 
 def cues_of(lines: Texts) -> Ints:
     """The cues of each visible line."""
-    text = np.frombuffer(bytearray(lines.text.tobytes().translate(_NOT_ZERO)), np.uint8)
-    forms, _, of_line = distinct(Texts(text, lines.offsets))
+    forms, of_line = lines.digits_capped(1).distinct()  # cues tell only zero from other numbers
     match, bits = _matcher().Match, [cue.value for cue in _PATTERNS]
     found = (sum(bits[number] for number in match(form[:_READ_BYTES]) or ()) for form in forms.strings())
     return np.fromiter(found, np.int32)[of_line]
 
 
-def has(cues: Ints, wanted: Cue) -> Any:
-    return cues & wanted.value != 0
+def has(cues: Ints, wanted: Cue) -> Flags:
+    return np.not_equal(cues & wanted.value, 0)
 
 
-def is_alarming(cues: Ints) -> Any:
-    return has(cues, Cue.DIAGNOSIS | Cue.ERROR | Cue.FAILED) & ~has(
-        cues, Cue.HARMLESS | Cue.ADVICE | Cue.FRAME | Cue.BLANK
-    )
+def is_alarming(cues: Ints) -> Flags:
+    excused = has(cues, Cue.HARMLESS | Cue.ADVICE | Cue.FRAME | Cue.BLANK)
+    return has(cues, Cue.DIAGNOSIS | Cue.ERROR | Cue.FAILED) & ~excused
 
 
 @cache
 def _matcher() -> Any:
     options = re2.Options()
-    options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 64 << 20
+    options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, limits.PATTERN_MEMORY_BYTES
     matcher = re2.Set.SearchSet(options)
     for patterns in _PATTERNS.values():
         matcher.Add("|".join(patterns).encode())

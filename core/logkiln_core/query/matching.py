@@ -1,7 +1,8 @@
 """Finds the records of a segment that match, writing out as few as possible.
 
 Words that a match must contain rule out most rows, and with them most records. A match within a template's own text
-settles every record that uses it. Only what is left is written out and matched.
+settles every record that uses it. Only what is left is written out and matched, and where that is most of the
+segment, one record can often stand for all that differ from it only in digits.
 """
 
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from logkiln_core.query.patterns import Patterns, legible
 from logkiln_core.query.scan import selected
 from logkiln_core.query.syntax import Clause
 from logkiln_core.records import NEWLINE
+from logkiln_core.templates.texts import Texts
 
 _BATCH_RECORDS = 32_768
 _FEW_RECORDS = 4096  # matching these costs less than looking for another word
@@ -93,6 +95,21 @@ def _settled(decoded: Decoded, records: Ints, patterns: Patterns) -> Flags:
 
 
 def _match_records(segment: Segment, records: Ints, patterns: Patterns) -> Ints:
+    if 2 * len(records) <= segment.record_count or patterns.literals or patterns.tells_digits_apart:
+        return _match_each(segment, records, patterns)
+    kinds, samples = segment.derived(_alike_but_for_digits)
+    matches = np.zeros(len(samples), np.bool_)
+    matches[kinds[_match_each(segment, samples, patterns)]] = True
+    return records[matches[kinds[records]]]
+
+
+def _alike_but_for_digits(segment: Segment) -> tuple[Ints, Ints]:
+    """The kind of each record, and one record of each kind."""
+    kinds, samples = Texts(*segment.render(np.arange(segment.record_count))).digits_capped(0).numbered()
+    return kinds.copy(), samples.copy()  # they are views of a larger array
+
+
+def _match_each(segment: Segment, records: Ints, patterns: Patterns) -> Ints:
     found = [records[:0]]
     for at in range(0, len(records), _BATCH_RECORDS):
         batch = records[at : at + _BATCH_RECORDS]

@@ -3,17 +3,16 @@
 import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from logkiln_core.archive.source import Extent, Source
-from logkiln_core.codec.intern import intern
 from logkiln_core.errors import InvalidError
 from logkiln_core.kernels.jit import Flags, Ints, Longs
 from logkiln_core.query.patterns import compile_regex
-from logkiln_core.query.scan import ahead, bounds_of, messages, records_of, runs
+from logkiln_core.query.scan import ahead, bounds_of, limited, messages, records_of, runs
 from logkiln_core.query.templates import find_group, select_group
 from logkiln_core.templates.parameters import parameters
 from logkiln_core.templates.quantities import quantity
@@ -32,9 +31,8 @@ class Column(NamedTuple):
 
     @classmethod
     def of(cls, cells: Texts) -> "Column":
-        bounds = cells.offsets.astype(np.int32)
-        of_row, firsts = intern(cells.text, bounds[:-1], bounds[1:])
-        return cls([value[:_VALUE_BYTES].decode(errors="replace") for value in cells.take(firsts).strings()], of_row)
+        values, of_row = cells.distinct()
+        return cls([value[:_VALUE_BYTES].decode(errors="replace") for value in values.strings()], of_row)
 
     def meets(self, test: Callable[[str], bool]) -> Flags:
         return np.array(list(map(test, self.values)), np.bool_)[self.of_row]
@@ -76,7 +74,7 @@ def params(source: Source, request: pb.ParamsRequest) -> Iterator[pb.ParamsRespo
         for number, counts in _count_values(found).items():
             yield pb.ParamsResponse(columns=[_summary(number, counts, min(request.top, _MOST_TOP))])
     else:
-        rows = islice(chain.from_iterable(map(_rows, found)), min(request.limit, 1 << 62) or None)
+        rows = limited(chain.from_iterable(map(_rows, found)), request.limit)
         yield from (pb.ParamsResponse(rows=batch) for batch in messages(rows))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from string import digits
 from typing import Any
 
 import re2
@@ -60,12 +61,19 @@ class Patterns:
             self.clauses = syntax.required(tokens)
         except RecursionError:
             raise LimitError("the pattern's groups are nested too deeply") from None
+        self._atoms = syntax.atoms(tokens)
         self._core = syntax.by_line(tokens)
         self._edges = (f"(?:(?m:^)|{_NOT_WORD})", f"(?:{_NOT_WORD}|(?m:$))") if request.word_regexp else ("", "")
         self._ignore_case = request.ignore_case
         # A call into RE2 costs as much as scanning a kilobyte, so one match takes in all consecutive matching lines.
         one = f"(?:{self._core})".join(self._edges)
         self._runs = compile_regex(rf"{one}(?:.*(?m:$)\C.*{one})*", request.ignore_case)
+
+    @cached_property
+    def tells_digits_apart(self) -> bool:
+        """If not, lines that differ only in which digits they have match alike."""
+        tests = (compile_regex(atom).fullmatch for atom in self._atoms)
+        return any(len({bool(test(digit.encode())) for digit in digits}) > 1 for test in tests)
 
     def runs(self, lines: bytes) -> Iterator[tuple[int, int]]:
         """A place in the first and in the last line of each run of matching lines. Every line ends in a newline."""

@@ -1,5 +1,6 @@
 """Ways to go through many extents with every core busy."""
 
+import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +14,7 @@ from google.protobuf.message import Message
 from logkiln_core import limits
 from logkiln_core.archive.segment import Segment
 from logkiln_core.archive.source import Extent, Source, Spreading
+from logkiln_core.errors import DamagedError
 from logkiln_core.kernels.arrays import ranges
 from logkiln_core.kernels.jit import Flags, Ints
 
@@ -51,16 +53,26 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-def messages(parts: Iterable[M]) -> Iterator[list[M]]:
-    """Parts in batches that each fit a message. The first goes out at once; then they grow, as each has its cost."""
+def limited(items: Iterable[T], limit: int) -> Iterator[T]:
+    """A request's limit is 0 for none, and may be more than `islice` takes."""
+    return islice(items, min(limit, sys.maxsize) or None)
+
+
+def messages(parts: Iterable[M], first_bytes: int = 1) -> Iterator[list[M]]:
+    """Parts in batches that each fit a message. The first goes out early; then they grow, as each has its cost."""
     batch: list[M] = []
-    size, enough = 0, 1
-    for part in parts:
-        batch.append(part)
-        size += part.ByteSize() + _PART_OVERHEAD
-        if size >= enough:
+    size, enough = 0, first_bytes
+    try:
+        for part in parts:
+            batch.append(part)
+            size += part.ByteSize() + _PART_OVERHEAD
+            if size >= enough:
+                yield batch
+                batch, size, enough = [], 0, min(8 * size, limits.CHUNK_BYTES)
+    except DamagedError:
+        if batch:  # what can be saved
             yield batch
-            batch, size, enough = [], 0, min(8 * size, limits.CHUNK_BYTES)
+        raise
     if batch:
         yield batch
 

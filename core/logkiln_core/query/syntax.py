@@ -15,7 +15,7 @@ _TOKEN = re.compile(
     | \\ (?: [pPx] \{ [^}]* \} | [pP] . | x .. | [0-7]{1,3} | . )
     | \[ \^? \]? (?: \[: \^? [a-z]+ :\] | \\ . | [^\]] )* \]
     | \( \? (?: P? < [^>]* > | [a-zA-Z-]* [:)] )
-    | (?: [*+?] | \{ [0-9]+ (?: , [0-9]* )? \} ) \??
+    | (?: [*+?] | \{ (?: 0 | [1-9][0-9]{0,8} ) (?: , (?: 0 | [1-9][0-9]{0,8} )? )? \} ) \??
     | ."""
 )
 _REPEAT = re.compile(r"[*+?]|\{[0-9]")
@@ -60,6 +60,11 @@ def literal(tokens: list[str]) -> str:
 
 def folds_case(tokens: list[str]) -> bool:
     return any(token.startswith("(?") and token[-1] in ":)" and "i" in token for token in tokens)
+
+
+def atoms(tokens: list[str]) -> set[str]:
+    """The tokens that are patterns by themselves: characters, classes and anchors."""
+    return {token for token in set(tokens) if token[0] not in "()|" and not _REPEAT.match(token)}
 
 
 def required(tokens: list[str]) -> list[Clause]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from logkiln_core.kernels.jit import Bytes, Ints, Longs
 from logkiln_core.templates.grouping import Grouping
-from logkiln_core.templates.template import distinct, scan, spell
+from logkiln_core.templates.template import identify, scan, spell
 from logkiln_core.templates.texts import Texts
 from logkiln_core.templates.tokens import END, START, tokenize
 
@@ -23,7 +23,7 @@ def parameters(grouping: Grouping, group: int, text: Bytes, offsets: Longs) -> l
     """
     tokens = scan(text, offsets)
     spelled, places = spell(tokens)
-    texts, ids, of_record = distinct(spelled)
+    texts, ids, of_record = identify(spelled)
     members = np.searchsorted(grouping.ids, ids).clip(max=len(grouping.ids) - 1)
     if (grouping.ids[members] != ids).any() or (grouping.groups[members] != group).any():
         raise ValueError("a record is not of this group")

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from logkiln_core.codec.intern import intern
 from logkiln_core.errors import InvalidError
 from logkiln_core.kernels.jit import Bytes, Ints, Longs, tight_kernel
 from logkiln_core.templates.folding import fold
@@ -33,7 +32,7 @@ class Templates(NamedTuple):
 
 
 def templates_of(text: Bytes, offsets: Longs) -> Templates:
-    return distinct(Texts.join([spell(scan(*batch))[0] for batch in Texts(text, offsets).batches()]))
+    return identify(Texts.join([spell(scan(*batch))[0] for batch in Texts(text, offsets).batches()]))
 
 
 def scan(text: Bytes, offsets: Longs) -> Tokens:
@@ -49,10 +48,8 @@ def spell(tokens: Tokens) -> tuple[Texts, Ints]:
     return Texts(out[: offsets[-1]], offsets), places
 
 
-def distinct(spelled: Texts) -> Templates:
-    bounds = spelled.offsets.astype(np.int32)
-    numbers, firsts = intern(spelled.text, bounds[:-1], bounds[1:])
-    texts = spelled.take(firsts)
+def identify(spelled: Texts) -> Templates:
+    texts, numbers = spelled.distinct()
     return Templates(texts, ids_of(chain.from_iterable(map(Texts.strings, texts.batches()))), numbers)
 
 

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logkiln_core import limits
-from logkiln_core.kernels.jit import Bytes, Longs, tight_kernel
+from logkiln_core.codec.intern import intern
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, tight_kernel
 from logkiln_core.kernels.memory import copy
 
 Numbers = NDArray[np.signedinteger]
 
 _BATCH_BYTES = 4 * limits.MIB  # tokens take several times the memory of their text
+_ZERO, _NINE = b"09"
 
 
 class Texts(NamedTuple):
@@ -47,6 +49,22 @@ class Texts(NamedTuple):
     def take(self, numbers: Numbers) -> "Texts":
         return self.cut(self.text, self.offsets[numbers], self.offsets[numbers + 1])
 
+    def numbered(self) -> tuple[Ints, Ints]:
+        """A number for each string, in order of first use, and the first string of each number."""
+        bounds = self.offsets.astype(np.int32)
+        return intern(self.text, bounds[:-1], bounds[1:])
+
+    def distinct(self) -> tuple["Texts", Ints]:
+        """The distinct strings in order of first use, and which of them each string is."""
+        numbers, firsts = self.numbered()
+        return self.take(firsts), numbers
+
+    def digits_capped(self, highest: int) -> "Texts":
+        """With this digit in the place of every higher one, so that fewer strings differ."""
+        out = np.empty_like(self.text)
+        _cap_digits(self.text, _ZERO + highest, out)
+        return Texts(out, self.offsets)
+
     def batches(self) -> Iterator["Texts"]:
         """The same strings, a few megabytes at a time. There is always one batch."""
         cuts = np.flatnonzero(np.diff(self.offsets[:-1] // _BATCH_BYTES)) + 1
@@ -68,3 +86,10 @@ def long_offsets(sizes: Numbers) -> Longs:
 def _gather(text: Bytes, starts: Longs, out: Bytes, offsets: Longs) -> None:
     for n in range(len(starts)):
         copy(out, offsets[n], text, starts[n], starts[n] + offsets[n + 1] - offsets[n])
+
+
+@tight_kernel
+def _cap_digits(text: Bytes, highest: int, out: Bytes) -> None:
+    cap = np.uint8(highest)
+    for at in range(len(text)):
+        out[at] = cap if cap < text[at] <= _NINE else text[at]
