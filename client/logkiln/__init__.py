@@ -1,14 +1,16 @@
 """Pack, redact, store and search build logs. `open_archive` and `connect` give the same reading methods."""
 
-from logkiln.filters import Filters
+from typing import TYPE_CHECKING
+
 from logkiln.reading.archive import open_archive
-from logkiln.reading.explanations import Change, Why
-from logkiln.reading.parameters import ParamColumn, ParamRow
+from logkiln.reading.explanations import Change, ChangedValue, Line, Why
+from logkiln.reading.parameters import Numbers, ParamColumn, ParamRow
 from logkiln.reading.reader import Reader
 from logkiln.redaction import Redaction, redact
 from logkiln.remote.links import Link
 from logkiln.remote.server import Server, connect
 from logkiln.remote.tokens import Scope, Token
+from logkiln.remote.upkeep import Compacted, Purged
 from logkiln.storing.packing import pack
 from logkiln.storing.verifying import Problem, Proof
 from logkiln.values import Hit, Hits, Log, Record, Stats, Summary, TemplateGroup, Verification
@@ -26,27 +28,35 @@ from logkiln_core.errors import (
 )
 from logkiln_core.profiles import Level, Profile
 
+if TYPE_CHECKING:
+    from logkiln.live.writer import LiveWriter
+
 __all__ = [
     "Change",
+    "ChangedValue",
+    "Compacted",
     "DamagedError",
     "DeniedError",
     "ExistsError",
-    "Filters",
     "Hit",
     "Hits",
     "InvalidError",
     "KilnError",
     "Level",
     "LimitError",
+    "Line",
     "Link",
+    "LiveWriter",
     "Log",
     "NewerFormatError",
     "NotFoundError",
+    "Numbers",
     "ParamColumn",
     "ParamRow",
     "Problem",
     "Profile",
     "Proof",
+    "Purged",
     "Reader",
     "Record",
     "Redaction",
@@ -65,3 +75,12 @@ __all__ = [
     "pack",
     "redact",
 ]
+
+if not TYPE_CHECKING:  # a type checker would accept every misspelt name
+
+    def __getattr__(name):
+        if name != "LiveWriter":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from logkiln.live.writer import LiveWriter  # loads gRPC
+
+        return LiveWriter

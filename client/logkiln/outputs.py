@@ -43,7 +43,7 @@ def new_file(output: Output, force: bool) -> Iterator[NewFile]:
 
 
 def taken(path: Path) -> ExistsError:
-    return ExistsError(f"{path} already exists; --force replaces it")
+    return ExistsError(f"{path} already exists; --force (force=True) replaces it")
 
 
 def temporary_name() -> str:

@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, AnyStr
 
 from logkiln.outputs import StrPath
+from logkiln.secrets import Secrets, spellings
 from logkiln_core.encoding import from_text, to_text
+from logkiln_core.errors import InvalidError
 from logkiln_core.profiles import Profile
+from logkiln_proto.v1 import logkiln_pb2 as pb
 
 if TYPE_CHECKING:
     from logkiln_core.redaction import Redactor, Report, Settings
+
+_MIN_KEY_BYTES = 16  # with a shorter key, pseudonyms could be reversed by trying every key
 
 
 class Redaction:
@@ -23,12 +28,14 @@ class Redaction:
     def __init__(
         self,
         profile: Profile | str = Profile.STANDARD,
-        secrets: Iterable[str | bytes] = (),
+        secrets: Secrets = (),
         key: bytes | None = None,
         rules: StrPath | None = None,
     ) -> None:
+        if key is not None and len(key) < _MIN_KEY_BYTES:
+            raise InvalidError(f"a key needs at least {_MIN_KEY_BYTES} bytes, which should be random")
         self.profile = Profile(profile)
-        self._known = [os.fsencode(secret) for secret in ([secrets] if isinstance(secrets, str) else secrets)]
+        self._known = spellings(secrets)
         self._key = key
         self._rules = rules
 
@@ -78,6 +85,11 @@ class Redaction:
         from logkiln_core.redaction import Redactor
 
         return Redactor(profile, self._key, self._known, self._settings)
+
+
+def requested(profile: Profile | str | None) -> pb.Profile.ValueType:
+    """A profile as a request takes it. None leaves it to the server."""
+    return pb.Profile.ValueType(Profile(profile).rank if profile else 0)
 
 
 def redact(text: AnyStr, redaction: Redaction | Profile | str = Profile.STANDARD) -> AnyStr:

@@ -15,6 +15,8 @@ OnProgress = Callable[[int, int], object]
 OnError = Callable[[KilnError], object]
 """Told of each log that fails. If it returns, the work goes on with the next log."""
 
+_PROFILES = {profile.rank: profile for profile in Profile}
+_ENCODINGS = {pb.ENCODING_UTF16_LE: "utf-16-le", pb.ENCODING_UTF16_BE: "utf-16-be"}
 _STATES = {pb.STATE_LIVE: "live", pb.STATE_INCOMPLETE: "incomplete"}
 
 
@@ -35,9 +37,8 @@ class Log(NamedTuple):
 
     @classmethod
     def of(cls, log: pb.Log) -> "Log":
-        encoding = {pb.ENCODING_UTF16_LE: "utf-16-le", pb.ENCODING_UTF16_BE: "utf-16-be"}.get(log.encoding, "bytes")
-        labels = dict(sorted(log.labels.items()))
-        profile = Profile.of_rank(log.profile or Profile.NONE.rank)
+        labels = dict(sorted(log.labels.items())) if log.labels else {}
+        profile, encoding = _PROFILES.get(log.profile, Profile.NONE), _ENCODINGS.get(log.encoding, "bytes")
         when, state = to_datetime(log.time), _STATES.get(log.state, "complete")
         return cls(log.name, when, log.size, log.records, labels, profile, log.rules_version, encoding, state)
 

@@ -3,8 +3,10 @@
 import io
 import re
 import shutil
+from dataclasses import is_dataclass
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import pytest
 
@@ -12,6 +14,9 @@ import logkiln
 
 PROJECT = Path(__file__).parents[2]
 SHELF = {"labels": {"set": "shelf"}}
+METHODS = {
+    name: getattr(logkiln.Server, name) for name in dir(logkiln.Server) if name[0] != "_" and name != "writer_for"
+}
 
 
 @pytest.fixture(params=["archive", "server"])
@@ -67,6 +72,40 @@ def test_a_bad_input_stops_a_pack_unless_errors_are_taken(tmp_path, write):
         tmp_path / "in", tmp_path / "logs.kiln", on_error=errors.append, on_progress=lambda *at: progress.append(at)
     )
     assert (done, len(errors), progress[0]) == ((1, 2, (tmp_path / "logs.kiln").stat().st_size, 0), 1, (2, 10))
+
+
+@pytest.mark.parametrize("secrets", ["cr\u00e8me", "cr\u00e8me".encode(), ["cre\u0300me"]])
+def test_a_known_secret_is_masked_in_either_spelling(secrets):
+    masked = logkiln.redact("cr\u00e8me, cre\u0300me", logkiln.Redaction("none", secrets))
+    assert masked == "[redacted-known], [redacted-known]"
+
+
+def test_a_weak_key_is_refused():
+    with pytest.raises(logkiln.InvalidError, match="16 bytes"):
+        logkiln.Redaction(key=b"short")
+
+
+def test_every_method_is_documented():
+    page = (PROJECT / "docs/python.md").read_text()
+    assert [name for name in METHODS if f"`{name}(" not in page] == []
+
+
+def test_the_exports_are_what_the_methods_return_or_raise_and_the_ways_in():
+    exported = {name: getattr(logkiln, name) for name in logkiln.__all__}
+    returned = set()
+
+    def note(hint):
+        if isinstance(hint, type) and hint.__module__.startswith("logkiln") and hint.__name__ not in returned:
+            returned.add(hint.__name__)
+            note(tuple[*get_type_hints(hint).values()] if is_dataclass(hint) or issubclass(hint, tuple) else None)
+        for part in get_args(hint):
+            note(part)
+
+    for method in METHODS.values():
+        note(get_type_hints(method, localns=exported)["return"])
+    errors = {error.__name__ for error in [logkiln.KilnError, *logkiln.KilnError.__subclasses__()]}
+    ways_in = {"connect", "open_archive", "pack", "redact", "Reader", "Server", "Redaction", "Level"}
+    assert exported.keys() == returned | errors | ways_in
 
 
 def test_the_documented_examples_run(tmp_path, monkeypatch, server, capsys):

@@ -57,13 +57,15 @@ def test_summary(params):
     assert names == {"column": 1, "count": 5, "distinct": 4, "top": {"flask": 2}, "numbers": None}
     figures = {"count": 5, "unit": "s", "min": 0.03, "mean": 20.886, "p50": 1.5, "p90": 100, "p99": 100, "max": 100}
     assert durations["numbers"] == pytest.approx(figures)
-    assert params("--column", "2").lines[1] == "min 0.03, mean 20.886, p50 1.5, p90 100, p99 100, max 100 s"
+    assert "min 0.03, mean 20.886, p50 1.5, p90 100, p99 100, max 100 s" in params("--summary").lines
 
 
 def test_csv_cells_are_never_formulas(params):
     heading, *rows = csv.reader(io.StringIO(params("--csv").out.decode()))
     assert heading == ["name", "line", "time", "1", "2"]
     assert [row[3] for row in rows] == ["flask", "numpy", "flask", "'@sum", "pyyaml"]
+    assert rows[3] == ["params/b.log", "1", "2026-03-01T00:00:00Z", "'@sum", "30 ms"]
+    assert '1,"\'@sum",1' in params("--summary", "--csv").lines
 
 
 def test_an_unknown_template(shelf):

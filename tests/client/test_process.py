@@ -10,9 +10,9 @@ from logkiln.cli import COMMANDS
 ODD = "web/caf\u00e9 %d.log"
 
 
-@pytest.mark.parametrize("command", [function.__name__ for function in COMMANDS])
+@pytest.mark.parametrize("command", [*COMMANDS, "token create", "token list", "token revoke"])
 def test_help_has_examples(cli, command):
-    result = cli(command, "--help")
+    result = cli(*command.split(), "--help")
     assert result.status == 0
     assert f"logkiln {command} " in result.out.decode().partition("Examples:")[2]
 
@@ -24,7 +24,7 @@ def test_quick_commands_load_no_heavy_library(spawn, shelf_server, monkeypatch, 
     process = spawn(*args)
     loaded = {line.split()[-1] for line in process.communicate(b"a line\n")[1].decode().splitlines()}
     assert process.returncode == 0
-    assert loaded & {"typer", "numba", "numpy", "rich"} == {"typer"}
+    assert loaded & {"typer", "numba", "numpy", "rich", "dateutil"} == {"typer"}
 
 
 @pytest.mark.parametrize("args", [["cat", "api/1.log"], ["grep", "retry"]])
@@ -33,6 +33,14 @@ def test_a_closed_pipe_is_quiet(spawn, shelf_server, monkeypatch, args):
     process = spawn(*args)
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_a_build_gets_none_of_the_settings_for_our_libraries(spawn, server, monkeypatch):
+    monkeypatch.setenv("LOGKILN_DATA", str(server.data))
+    for name in (ours := ("OPENBLAS_NUM_THREADS", "GRPC_VERBOSITY")):
+        monkeypatch.delenv(name, raising=False)
+    build = spawn("run", "--name", "client/environment.log", "--", "printenv", *ours, "LOGKILN_DATA")
+    assert build.communicate()[0].decode().split() == [str(server.data)]
 
 
 def test_closed_standard_streams_are_no_error(spawn):
@@ -56,7 +64,7 @@ def test_a_server_that_is_down_is_one_line(spawn, args):
         (["cat", ODD], b"caf\xc3\xa9 \\xff^@ ok\r\n\x1b[31mterror\x1b[m^[]0;title^G^Mover\n\x1b[m"),
         (["grep", "title", ODD], b"terror^[]0;\x1b[1;31mtitle\x1b[m^G^Mover\n"),
         (["templates", "--name", ODD, "--long"], b"example: caf\xc3\xa9 \\xff^@ ok"),
-        (["ls", "api/1.log"], b"2026-03-01 00:00  82 B      4  none      api/1.log  set=shelf\n"),
+        (["ls", "api/1.log"], b"2026-03-01 00:00  82 B      4  none     api/1.log  set=shelf\n"),
         (["pull", "-o", "-"], b"logkiln: an archive is not written to a terminal\n"),
     ],
 )

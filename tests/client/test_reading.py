@@ -21,6 +21,7 @@ def test_ls_prints_one_name_a_line(query, shelf):
         (["--label", "other=x"], []),
         (["--since", "2026-03-02", "--until", "2026-03-04"], ["api/2.log", "empty.log"]),
         (["--until", "2026-03-02T00:30+01:00"], ["api/1.log"]),
+        (["--since", "2 Mar 2026", "--until", "2026/03/03"], ["api/2.log"]),
         (["--since", "5000w", "--limit", "1"], ["api/1.log"]),
         (["--after", "api/1.log", "--limit", "2"], ["api/2.log", "empty.log"]),
         (["--limit", "0"], []),
@@ -36,8 +37,8 @@ def test_ls_describes_a_log(query):
     (log,) = query("ls", "--json", "api/1.log").objects
     assert log.items() >= {"time": "2026-03-01T00:00:00Z", "size": 82, "records": 4, "profile": "none"}.items()
     assert query("ls", "-l", "api/1.log").lines == [
-        "TIME (UTC)        SIZE  LINES  REDACTED  NAME",
-        "2026-03-01 00:00  82 B      4  none      api/1.log  set=shelf",
+        "TIME (UTC)        SIZE  LINES  PROFILE  NAME",
+        "2026-03-01 00:00  82 B      4  none     api/1.log  set=shelf",
     ]
 
 
@@ -139,6 +140,8 @@ def test_pull_makes_an_archive_of_the_selected_logs(query, cli, shelf):
         (["templates", "(?<=a)b"], 2, "pattern"),
         (["cat", "api/1.log", "--lines", "3:2"], 2, "lines"),
         (["cat", "api/1.log", "--lines", "a-b"], 2, "--lines"),
+        (["cat", "web/cafe\u0301 %d.log"], 3, "accent"),
+        (["ls", "--since", "03/01/2026"], 2, "2026-01-03 or 2026-03-01"),
         (["ls", "--since", "soon"], 2, "soon"),
         (["ls", "--label", "branch"], 2, "KEY=VALUE"),
         (["pull", "-o", "no/such/folder.kiln"], 2, "no/such/folder.kiln"),

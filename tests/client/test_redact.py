@@ -66,6 +66,26 @@ def test_a_dotenv_file_gives_its_values_as_secrets(cli, write):
     assert out.replace(b"[redacted-known]", b"X") == b"1 X = X, X, X\n"
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "A=cr\u00e8me pie # from the vault",
+        'A="cr\u00e8me pie"  # from the vault',
+        "'cr\u00e8me pie'",
+        "db.pass-word = cr\u00e8me pie",
+        "password: cr\u00e8me pie",
+        "SET A=cr\u00e8me pie",
+        '$env:A = "cr\u00e8me pie"',
+        "cre\u0300me pie",
+        "cr\u00e8me\u00a0pie",
+    ],
+)
+def test_a_secret_is_found_however_its_line_is_written(cli, write, line):
+    write({"secrets": line.encode()})
+    out = cli("redact", "--secrets-file", "secrets", stdin="a cr\u00e8me pie\n".encode()).out
+    assert out == b"a [redacted-known]\n"
+
+
 def test_pseudonyms_differ_without_a_key_and_a_weak_key_is_refused(cli, write):
     assert cli("redact", stdin=LOG).out != cli("redact", stdin=LOG).out
     write({"key": b"short\n"})

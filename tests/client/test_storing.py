@@ -83,7 +83,17 @@ def test_missing_files_and_unusable_names_do_not_stop_the_rest(store, folder, wr
     assert "missing.log: No such file" in result.err
     assert not {"\x07", "\x1b"} & set(result.err)
     assert TOKEN not in result.err
+    assert "latin\\xe9: a log name must be valid UTF-8; rename it" in result.err
     assert store.logs() == {"good.log": b"a\n"}
+
+
+def test_names_come_back_as_they_were_spelt(store, folder, write, tmp_path):
+    names = ["caf\u00e9/a b", "cafe\u0301/ a ", "-n", "-/--help", "a[1]*?.log", "a1.log", "back\\slash", "k=v", "%s"]
+    write(logs := {name: name.encode() for name in names}, folder)
+    (tmp_path / "in").rename(top := tmp_path / "-latin\udce9 [x]")
+    assert store.put("--", top.name).status == 0
+    assert store.logs() == logs
+    assert store.get("cat", *(f"{store.own}/{name}" for name in names)).out == "".join(names).encode()
 
 
 def test_loops_and_pipes_in_a_folder_are_skipped(store, folder, write):
@@ -184,7 +194,8 @@ def test_the_local_server_needs_no_settings_and_any_other_a_token(cli, server, m
     assert cli("ls", "--name", "nothing") == (0, b"", "")
 
 
-def test_processes_pack_what_one_would(tmp_path, write, monkeypatch):
+@pytest.mark.parametrize("profile", ["standard", "none"])
+def test_processes_pack_what_one_would(tmp_path, write, monkeypatch, profile):
     logs = {f"{n:02}.log": b"cd /home/qtester%d\npassword=Plum-Teapot-%d\n" % (n, n) * 50 for n in range(20)}
     write(logs | {"05x.gz": gzip.compress(b"cut short" * 999)[:-9], "empty": b""}, tmp_path / "in")
     monkeypatch.setattr(preparing, "_TURN_WEIGHT", 50_000)
@@ -192,7 +203,9 @@ def test_processes_pack_what_one_would(tmp_path, write, monkeypatch):
     for worth in (0, 1 << 40):
         monkeypatch.setattr(preparing, "_WORTH_PROCESSES", worth)
         errors, output = [], io.BytesIO()
-        summary = logkiln.pack(tmp_path / "in", output, redact=logkiln.Redaction(key=b"k" * 32), on_error=errors.append)
+        summary = logkiln.pack(
+            tmp_path / "in", output, redact=logkiln.Redaction(profile, key=b"k" * 32), on_error=errors.append
+        )
         results.append((summary, output.getvalue(), list(map(str, errors))))
     assert results[0] == results[1]
     assert (summary.logs, len(errors)) == (21, 1)

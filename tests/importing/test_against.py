@@ -59,7 +59,7 @@ def test_what_redaction_removed_is_counted_exactly(stored):
     proof = stored.prove()
     assert (proof.holds, proof.logs, proof.redacted_logs) == (True, 4, 2)
     assert proof.size == len(build_log(100)) + 3 * len(LEAKY) + 2
-    assert proof.removed_values == {"github-token": 2, "user": 4, "known": 2}
+    assert proof.redactions == {"github-token": 2, "user": 4, "known": 2}
     assert proof.logs_by_kind == {"github-token": 2, "user": 2, "known": 2}
     assert proof.removed_bytes == 3 * len(TOKEN + "qtester" * 2 + "plum-teapot-pie")
 

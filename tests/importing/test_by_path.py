@@ -43,7 +43,7 @@ def test_what_it_needs(reading, server):
     for target, token, options, error, words in [
         (reading, reading.token_for("write"), {}, DeniedError, "needs an admin token"),
         (server, server.token, {}, DeniedError, "start it with --backlog DIR"),
-        (reading, reading.token, {"secrets": ["swordfish"]}, InvalidError, "cannot be given with --by-path"),
+        (reading, reading.token, {"secrets": ["swordfish"]}, InvalidError, "cannot be given in a push by path"),
     ]:
         with logkiln.connect(target.address, token) as client, pytest.raises(error, match=words):
             client.push(file, name="by-path/one.log", by_path=True, **options)

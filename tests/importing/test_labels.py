@@ -6,6 +6,7 @@ import os
 import pytest
 
 import logkiln
+from logkiln.storing import inputs
 
 CSV = 'name,package,version,time\n0000/0007.txt.gz,café,1.10,2026-03-01T12:00\n0000/0008.txt,"a,b",,\n'
 JSON = (
@@ -26,6 +27,10 @@ SAVED = {
     "headings": CSV.replace("name,package", "File , PACKAGE").encode(),
     "empty-rows": ("\nBuilds of March\n" + CSV.replace("\n", "\n,,,\n\n")).encode(),
     "windows-paths": CSV.replace("0000/", ".\\0000\\").encode(),
+    "whole-paths": CSV.replace("0000/", "./in/0000/").encode(),
+    "quoted": CSV.replace("name,package", '"name","package"').replace("1.10", '"1.10"').encode(),
+    "month-name": CSV.replace("2026-03-01T12:00", '"Sun, 01 Mar 2026 13:00:00 +0100"').encode(),
+    "milliseconds": JSON.replace("1772366400", "1772366400000").encode(),
     "repeated-row": (CSV + CSV.splitlines()[1]).encode(),
     "json": JSON.encode(),
     "json-utf-16": JSON.replace("\n", "\r\n").encode("utf-16"),
@@ -56,6 +61,22 @@ def test_a_manifest_means_the_same_however_it_was_saved(packed, form):
     assert packed(manifest=SAVED[form]) == WANTED
 
 
+def test_a_manifest_may_give_absolute_paths(packed, tmp_path):
+    assert packed(manifest=CSV.replace("0000/", f"{tmp_path}/in/0000/").encode()) == WANTED
+
+
+def test_a_row_finds_its_file_whichever_way_the_accents_are_spelt(packed, write):
+    write({"in/cafe\u0301": b"", "in/th\u00e9": b""})
+    found = packed(manifest="name,a\ncaf\u00e9,1\nthe\u0301,2\n".encode())
+    assert (found["cafe\u0301"][0], found["th\u00e9"][0]) == ({"a": "1"}, {"a": "2"})
+
+
+def test_a_manifest_must_fit_some_log_however_large_the_tree(packed, monkeypatch):
+    monkeypatch.setattr(inputs, "_LOOK_AHEAD", 1)
+    assert packed(manifest=b"name,a\nelsewhere/x,1\n").failed(2, "none of the logs")
+    assert [labels for labels, _ in packed(manifest=b"name,a\n0000/0008.txt,1\n").values()] == [{}, {"a": "1"}]
+
+
 def test_a_listing_is_a_manifest(packed, cli):
     packed(manifest=CSV.encode())
     assert packed(manifest=cli("ls", "-a", "logs.kiln", "--json").out) == WANTED
@@ -70,7 +91,8 @@ def test_a_listing_is_a_manifest(packed, cli):
         (b"name,a\nx,1\n\n,2\n", ["row 4", "empty"]),
         (b"name,a\nx,1,2\n", ["row 2", "no heading"]),
         (b"name,a\nx,1\nx.gz,2\n", ["row 3", "row 2"]),
-        (b"name,time\nx,01/02/2026\n", ["row 2", "not a time"]),
+        (b"name,time\nx,01/02/2026\n", ["row 2", "01/02/2026", "2026-01-02 or 2026-02-01"]),
+        (b"name,time\nx,46082\n", ["row 2", "46082", "not a time"]),
         (b"name,a\nx,1\ny,caf\xe9\n", ["row 3", "UTF-8"]),
         (b'name,a\nx,"1\ny,2\n', ["row 3", "quotation"]),
         (b'{"name": "x"}\n{"name": \n', ["row 2", "JSON"]),

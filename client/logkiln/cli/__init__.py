@@ -6,37 +6,35 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from logkiln.cli import explaining, grep, live, params, reading, redact, sharing, storing, templates, tokens, upkeep
 from logkiln.cli.command import PlainUsage, command
 from logkiln.cli.connection import with_connection_options
 from logkiln.cli.terminal import Notices
 
-COMMANDS: list[Callable[..., int | None]] = [
-    storing.pack,
-    storing.unpack,
-    storing.push,
-    storing.pull,
-    reading.ls,
-    reading.cat,
-    grep.grep,
-    templates.templates,
-    params.params,
-    explaining.diff,
-    explaining.why,
-    reading.stats,
-    reading.verify,
-    redact.redact,
-    sharing.share,
-    sharing.pseudonym,
-    *live.COMMANDS,
-    *upkeep.COMMANDS,
-]
-_LIKE_UNIX = (grep.grep, explaining.diff)  # every error is status 2, as in their namesakes
+# Each command, in the order of --help, with the module that holds its function.
+COMMANDS = {
+    name: module
+    for module, names in {
+        "storing": ["pack", "unpack", "push", "pull"],
+        "reading": ["ls", "cat", "stats"],
+        "grep": ["grep"],
+        "templates": ["templates"],
+        "params": ["params"],
+        "explaining": ["diff", "why"],
+        "verify": ["verify"],
+        "redact": ["redact"],
+        "sharing": ["share", "pseudonym"],
+        "live": ["run", "spool"],
+        "upkeep": ["label", "rm", "expire", "compact", "purge", "reredact"],
+    }.items()
+    for name in names
+}
+_TOKEN_COMMANDS = {"create": "create", "list": "ls", "revoke": "revoke"}
+_ERROR_STATUS = {"grep": 2, "diff": 2}  # for every error, as in their namesakes
 
 
 def _show_version(wanted: bool) -> None:
@@ -66,7 +64,6 @@ def _logkiln(
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here, and its threads slow the start
     gc.set_threshold(50_000)  # loading Numba makes many objects and no garbage
     atexit.register(gc.freeze)  # nor is a last collection of any use
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, to remove unfinished outputs
@@ -78,6 +75,12 @@ def run(args: list[str]) -> None:
     logger = logging.getLogger("logkiln")
     logger.handlers = [Notices()]
     logger.setLevel(logging.INFO)
+    app = _app(args[0] if args else "")  # first, so that the `run` command notes the environment as it was given
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no linear algebra here, and its threads slow the start
+    app(args, prog_name="logkiln")
+
+
+def _app(wanted: str) -> typer.Typer:
     app = typer.Typer(
         callback=_logkiln,
         no_args_is_help=True,
@@ -86,14 +89,17 @@ def run(args: list[str]) -> None:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for function in COMMANDS:
-        _add(app, function)
-    app.add_typer(token := typer.Typer(no_args_is_help=True), name="token", help="Create, list and revoke tokens.")
-    for name, function in tokens.COMMANDS.items():
-        _add(token, function, name)
-    app(args, prog_name="logkiln")
+    if wanted in COMMANDS:  # loading and describing all the others would take longer than some commands do
+        _add(app, wanted, COMMANDS[wanted], wanted)
+    else:
+        for name, module in COMMANDS.items():
+            _add(app, name, module, name)
+        app.add_typer(token := typer.Typer(no_args_is_help=True), name="token", help="Create, list and revoke tokens.")
+        for name, function in _TOKEN_COMMANDS.items():
+            _add(token, name, "tokens", function)
+    return app
 
 
-def _add(app: typer.Typer, function: Callable[..., int | None], name: str | None = None) -> None:
-    adapted = command(function, error_status=grep.TROUBLE if function in _LIKE_UNIX else None)
+def _add(app: typer.Typer, name: str, module: str, function: str) -> None:
+    adapted = command(getattr(import_module(f"{__name__}.{module}"), function), _ERROR_STATUS.get(name))
     app.command(name, cls=PlainUsage)(with_connection_options(adapted))

@@ -4,10 +4,9 @@ import re
 from typing import Annotated
 
 from logkiln.cli.display import counted, wants_colour
-from logkiln.cli.options import Json, Limit, Selection, argument, number
-from logkiln.cli.terminal import on_terminal, out, say, visible, write_json
+from logkiln.cli.options import Json, Limit, Place, Selection, argument, number
+from logkiln.cli.terminal import on_terminal, out, say, visible, write_json, write_line
 from logkiln.reading.explanations import Change, Line
-from logkiln_core.errors import InvalidError
 
 _SIGNS = {"new": "+", "gone": "-", "changed": "~"}
 _COLOURS = {"new": "32", "gone": "31", "changed": "33"}
@@ -17,7 +16,7 @@ _WIDEST = 500  # characters of one line on a terminal
 
 
 def diff(
-    selection: Selection,
+    place: Place,
     good: Annotated[str, argument("GOOD")],
     bad: Annotated[str, argument("BAD")],
     limit: Limit = None,
@@ -33,10 +32,8 @@ def diff(
       logkiln diff api/411.log api/412.log -a logs.kiln
       logkiln diff api/411.log api/412.log --limit 20
     """
-    if any(selection.filters().values()):
-        raise InvalidError("diff compares the two logs named, and takes no filters")
     differs = False
-    with selection.open() as reader:
+    with place.open() as reader:
         for change in reader.diff(good, bad, limit=limit):
             differs = True
             if json:
@@ -67,10 +64,10 @@ def why(
     if json:
         write_json(found._asdict() | {"lines": [line._asdict() for line in found.lines]})
         return
-    for place, line in enumerate(found.lines):
-        if on_terminal and place and line.line > found.lines[place - 1].line + 1:
-            _write("")
-        _write(f"{_paint(f'{line.line}:', _DIM)}{_text(line)}")
+    for index, line in enumerate(found.lines):
+        if on_terminal and index and line.line > found.lines[index - 1].line + 1:
+            write_line("")
+        write_line(f"{_paint(f'{line.line}:', _DIM)}{_text(line)}")
     out.flush()
     if found.same_failure:
         say(f"Failed the same way, of {counted(found.related, 'related log')}:")
@@ -94,7 +91,7 @@ def _write_change(change: Change) -> None:
         parts.append(_paint(f"[{values}]", _BOLD))
     if change.count > 1:
         parts.append(_paint(f"(and {change.count - 1:,} more)", _DIM))
-    _write("  ".join(parts))
+    write_line("  ".join(parts))
 
 
 def _text(line: Line) -> str:
@@ -103,10 +100,6 @@ def _text(line: Line) -> str:
         return line.text.decode(errors="surrogateescape")
     text = visible(_ESCAPE.sub(b"", line.text))
     return f"{text[:_WIDEST]}..." if len(text) > _WIDEST else text
-
-
-def _write(text: str) -> None:
-    out.write(f"{text}\n".encode(errors="surrogateescape"))
 
 
 def _paint(text: str, colour: str) -> str:

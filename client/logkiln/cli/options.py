@@ -1,8 +1,6 @@
 """Options that several commands take, each declared once."""
 
 import os
-import re
-from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,15 +8,13 @@ from typing import Annotated, Any
 import typer
 
 import logkiln
-from logkiln import Filters, Level, Profile, Reader, Redaction
-from logkiln_core.encoding import to_text
-from logkiln_core.errors import InvalidError, LimitError
-from logkiln_core.limits import MIB
+from logkiln import Profile, Reader, Redaction
+from logkiln.filters import Filters
+from logkiln.secrets import listed_in
+from logkiln_core.errors import InvalidError
+from logkiln_core.files import read_settings_file
 
 _MAX_NUMBER = 2**32 - 1  # fits every count in a request
-_MAX_SECRETS_BYTES = MIB  # a larger file is a log or a device, given by mistake
-_ASSIGNMENT = re.compile(rb"""\s*(?:export +)?[A-Za-z_]\w* *= *(["']?)(?P<value>[^=].{3,}?)\1\s*""")
-_MIN_KEY_BYTES = 16  # with a shorter key, pseudonyms could be reversed by trying every key
 
 
 def argument(metavar: str) -> Any:
@@ -53,21 +49,14 @@ Address = Annotated[
 ]
 Redact = Annotated[Profile, typer.Option("--redact", help="How much to redact.")]
 RedactMore = Annotated[Profile | None, typer.Option("--redact", help="Redact at least this much.")]
-Effort = Annotated[Level, typer.Option("--level", help="How hard to compress.")]
 
 
 @dataclass
-class Selection:
-    """Where to read, and which logs."""
+class Place:
+    """Where to read."""
 
     archive: Annotated[Path | None, value("--archive", "-a", metavar="FILE", help="Read this .kiln archive.")] = None
     server: Address = None
-    name: Annotated[str | None, value("--name", metavar="GLOB", help="Only logs whose name matches.")] = None
-    label: Annotated[list[str] | None, value("--label", metavar="K=V", help="Only logs with this label.")] = None
-    since: Annotated[
-        str | None, value("--since", metavar="TIME", help="Only logs from this time on: 2026-03-01T12:00, 7d.")
-    ] = None
-    until: Annotated[str | None, value("--until", metavar="TIME", help="Only logs from before this time.")] = None
 
     def open(self, rules: Path | None = None) -> Reader:
         if self.archive and self.server:
@@ -78,32 +67,21 @@ class Selection:
         if self.archive and output and output.exists() and self.archive.samefile(output):
             raise InvalidError(f"{output} cannot be both the input and the output")
 
+
+@dataclass
+class Selection(Place):
+    """Where to read, and which logs."""
+
+    name: Annotated[str | None, value("--name", metavar="GLOB", help="Only logs whose name matches.")] = None
+    label: Annotated[list[str] | None, value("--label", metavar="K=V", help="Only logs with this label.")] = None
+    since: Annotated[
+        str | None, value("--since", metavar="TIME", help="Only logs from this time on: 2026-03-01T12:00, 7d.")
+    ] = None
+    until: Annotated[str | None, value("--until", metavar="TIME", help="Only logs from before this time.")] = None
+
     def filters(self, names: list[str] | None = None) -> Filters:
         labels = parse_labels(self.label)
         return Filters(names=names or None, name=self.name, labels=labels, since=self.since, until=self.until)
-
-
-@dataclass
-class NewLogs:
-    """The logs to store, and what to record about them."""
-
-    paths: Annotated[list[str], argument("PATH...")]
-    name: Annotated[str | None, value("--name", metavar="NAME", help="The name of the one log given.")] = None
-    label: Annotated[list[str] | None, value("--label", metavar="K=V", help="Label the logs; repeatable.")] = None
-    time: Annotated[str | None, value("--time", metavar="TIME", help="The logs' time; by default each file's.")] = None
-    manifest: Annotated[
-        Path | None, value("--manifest", metavar="FILE", help="CSV or JSON lines: each log's name, labels and time.")
-    ] = None
-    label_pattern: Annotated[
-        str | None,
-        value("--label-pattern", metavar="REGEX", help="Label each log with the named groups found in its path."),
-    ] = None
-
-    def keywords(self) -> dict[str, Any]:
-        return {"name": self.name, "labels": parse_labels(self.label), "time": self.time}
-
-    def lookups(self) -> dict[str, Any]:
-        return {"manifest": self.manifest, "label_pattern": self.label_pattern}
 
 
 @dataclass
@@ -118,13 +96,12 @@ class KnownSecrets:
     ] = None
 
     def values(self) -> list[bytes]:
-        secrets = _text_of(self.secrets_file).splitlines() if self.secrets_file else []
-        secrets += [line["value"] for line in map(_ASSIGNMENT.fullmatch, secrets) if line]  # as in a .env file
+        secrets = list(listed_in(read_settings_file(self.secrets_file))) if self.secrets_file else []
         for position, name in enumerate(self.secret_env or [], 1):
             if name not in os.environ:  # not quoted, as it may be the value itself, expanded by mistake
                 raise InvalidError(f"--secret-env number {position} names no environment variable that is set")
-            secrets.append(os.fsencode(os.environ[name]))
-        return [secret.strip() for secret in secrets if secret.strip()]
+            secrets.append(os.fsencode(os.environ[name]).strip())
+        return list(filter(None, secrets))
 
     def files(self) -> list[Path]:
         """Files that must never be stored as logs."""
@@ -143,21 +120,15 @@ class LocalRedaction(KnownSecrets):
     ] = None
 
     def redaction(self) -> Redaction:
-        key = _text_of(self.key_file).strip() if self.key_file else None
-        if key is not None and len(key) < _MIN_KEY_BYTES:
-            raise InvalidError(f"{self.key_file}: a key needs at least {_MIN_KEY_BYTES} bytes, which should be random")
-        return Redaction(self.redact, self.values(), key, self.rules)
+        key = read_settings_file(self.key_file).strip() if self.key_file else None
+        secrets = self.values()
+        try:
+            return Redaction(self.redact, secrets, key, self.rules)
+        except InvalidError as error:
+            raise InvalidError(f"{self.key_file}: {error}") from None
 
     def files(self) -> list[Path]:
         return super().files() + ([self.key_file] if self.key_file else [])
-
-
-def _text_of(path: Path) -> bytes:
-    """A file of secrets or a key, which must mean the same however an editor has saved it."""
-    with path.open("rb") as file:
-        if len(saved := file.read(_MAX_SECRETS_BYTES + 1)) > _MAX_SECRETS_BYTES:
-            raise LimitError(f"{path}: a key or a list of secrets can be at most {_MAX_SECRETS_BYTES // MIB} MiB")
-    return b"".join(to_text([saved])[1]).removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
 
 
 def parse_labels(pairs: list[str] | None) -> dict[str, str]:

@@ -1,20 +1,22 @@
 """The params command."""
 
 import csv
+import io
 import re
-from collections.abc import Iterable
-from itertools import chain, islice
-from types import SimpleNamespace
-from typing import Annotated, Any
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
+from operator import attrgetter
+from typing import Annotated
 
 from logkiln.cli.display import counted, minute, write_table
 from logkiln.cli.options import Json, Limit, Names, Selection, argument, flag, number, value
-from logkiln.cli.terminal import on_terminal, visible, write_json, write_line
+from logkiln.cli.terminal import iso, on_terminal, out, visible, write_json, write_line
 from logkiln.reading.parameters import ParamColumn, ParamRow
 from logkiln_core.errors import InvalidError
 
 # What a spreadsheet would run as a formula. A signed number is only a number.
 _FORMULA = re.compile(r"(?![-+][0-9.]+\Z)(?:[\t\r\n]|\s*[-+=@\uff0d\uff0b\uff1d\uff20])")
+_BATCH_ROWS = 1000
 
 
 def params(
@@ -24,9 +26,8 @@ def params(
     where: Annotated[
         list[str] | None, value("--where", metavar="CONDITION", help="Such as 1=flask, 1~^py or 2>90s; repeatable.")
     ] = None,
-    summary: Annotated[bool, flag("--summary", "--stats", help="Sum up each column, and print no rows.")] = False,
+    summary: Annotated[bool, flag("--summary", help="Sum up each column, and print no rows.")] = False,
     top: Annotated[int | None, number("--top", help="Sum up each column, with its N most frequent values.")] = None,
-    column: Annotated[int | None, number("--column", help="Sum up column N only.")] = None,
     limit: Limit = None,
     json: Json = False,
     as_csv: Annotated[bool, flag("--csv", help="Print CSV that is safe to open in a spreadsheet.")] = False,
@@ -45,11 +46,9 @@ def params(
         raise InvalidError("give --json or --csv, not both")
     with selection.open() as reader:
         filters = selection.filters(names)
-        if summary or top is not None or column is not None:
+        if summary or top is not None:
             columns = reader.param_columns(template, where=where or (), top=10 if top is None else top, **filters)
-            if column is not None and columns and not 1 <= column <= len(columns):
-                raise InvalidError(f"the template has {counted(len(columns), 'column')}")
-            _write_columns([each for each in columns if column in (None, each.column)], json, as_csv)
+            _write_columns(columns, json, as_csv)
         else:
             _write_rows(reader.params(template, where=where or (), limit=limit, **filters), json, as_csv)
 
@@ -62,8 +61,7 @@ def _write_rows(rows: Iterable[ParamRow], json: bool, as_csv: bool) -> None:
     first = list(islice(rows, 1))
     headings = [str(column) for row in first for column in range(1, len(row.values) + 1)]
     if as_csv:
-        cells = ([row.name, row.line, row.time.isoformat(), *row.values] for row in chain(first, rows))
-        _write_csv(chain([["name", "line", "time", *headings]], cells))
+        _write_csv(["name", "line", "time", *headings], _cells(chain(first, rows)))
     else:
         table = [[minute(row.time), row.name, str(row.line), *row.values] for row in chain(first, rows)]
         write_table(["TIME (UTC)", "NAME", "LINE", *headings], table, right=[2])
@@ -71,8 +69,8 @@ def _write_rows(rows: Iterable[ParamRow], json: bool, as_csv: bool) -> None:
 
 def _write_columns(columns: list[ParamColumn], json: bool, as_csv: bool) -> None:
     if as_csv:
-        cells = ([column.column, text, count] for column in columns for text, count in column.top.items())
-        _write_csv(chain([["column", "value", "count"]], cells))
+        cells = ([each.column, _as_text(text), count] for each in columns for text, count in each.top.items())
+        _write_csv(["column", "value", "count"], cells)
         return
     for column in columns:
         numbers = column.numbers
@@ -88,10 +86,20 @@ def _write_columns(columns: list[ParamColumn], json: bool, as_csv: bool) -> None
         write_line("")
 
 
-def _write_csv(rows: Iterable[Any]) -> None:
-    lines = SimpleNamespace(write=lambda line: write_line(visible(line) if on_terminal else line))
-    csv.writer(lines, lineterminator="", quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, rows))
+def _cells(rows: Iterable[ParamRow]) -> Iterator[list[object]]:
+    for (name, time), of_one_log in groupby(rows, attrgetter("name", "time")):
+        name, when = _as_text(name), iso(time)
+        for row in of_one_log:
+            yield [name, row.line, when, *map(_as_text, row.values)]
 
 
-def _as_text(cells: Iterable[object]) -> list[object]:
-    return [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in cells]
+def _write_csv(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+    rows = chain([headings], rows)
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        csv.writer(text := io.StringIO(), lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(batch)
+        lines = text.getvalue()
+        out.write(("\n".join(map(visible, lines.split("\n"))) if on_terminal else lines).encode())
+
+
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell

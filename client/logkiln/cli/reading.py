@@ -1,18 +1,16 @@
-"""Commands that read logs as they are: ls, cat, stats and verify."""
+"""Commands that read logs as they are: ls, cat and stats."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import logkiln
-from logkiln.cli import importing
-from logkiln.cli.display import counted, minute, progress_bar, size, write_table
-from logkiln.cli.options import Json, KnownSecrets, Limit, Names, Selection, argument, flag, number, parse_number, value
+from logkiln.cli.display import counted, minute, size, write_table
+from logkiln.cli.options import Json, Limit, Names, Selection, argument, flag, number, parse_number, value
 from logkiln.cli.terminal import complain, on_terminal, write_json, write_line, write_log
 from logkiln.reading.reader import Lines
 from logkiln.values import Log
-from logkiln_core.errors import DamagedError, InvalidError
+from logkiln_core.errors import InvalidError
 
 
 def ls(
@@ -104,39 +102,6 @@ def stats(selection: Selection, names: Names = None, json: Json = False) -> None
         write_table(["SIZE", "SHARE", "PART"], rows, right=[0, 1])
 
 
-def verify(
-    selection: Selection,
-    known: KnownSecrets,
-    names: Names = None,
-    against: Annotated[
-        Path | None, value("--against", metavar="DIR", help="Prove that every file in this folder is stored.")
-    ] = None,
-    json: Json = False,
-) -> int:
-    """Decode logs and compare them with their checksums.
-
-    \b
-    Examples:
-      logkiln verify -a logs.kiln
-      logkiln verify --since 1d
-      logkiln verify --against backlog/
-    """
-    if against:
-        if names:
-            raise InvalidError("--against checks every file of a folder, so it takes no names")
-        return importing.verify_against(selection, against, known, json)
-    with selection.open() as reader, progress_bar("Verifying") as advance:
-        found = reader.verify(on_progress=advance, **selection.filters(names))
-    for name, reason in found.damaged.items():
-        complain(f"{name}: {reason}")
-    if json:
-        write_json(found._asdict())
-    else:
-        verdict = f"; {len(found.damaged):,} damaged" if found.damaged else ", no damage"
-        write_line(f"Verified {counted(found.logs, 'log')} ({size(found.size)}){verdict}")
-    return DamagedError.exit_code if found.damaged else 0
-
-
 def _follow(selection: Selection, names: list[str] | None, tail: int | None) -> None:
     with logkiln.connect(selection.server) as store:
         found = [log.name for log in store.ls(limit=2, **selection.filters(names))]
@@ -148,7 +113,7 @@ def _follow(selection: Selection, names: list[str] | None, tail: int | None) -> 
 
 
 def _write_logs(logs: list[Log]) -> None:
-    table = [["TIME (UTC)", "SIZE", "LINES", "REDACTED", "STATE", "NAME"], *map(_row, logs)]
+    table = [["TIME (UTC)", "SIZE", "LINES", "PROFILE", "STATE", "NAME"], *map(_row, logs)]
     if all(log.state == "complete" for log in logs):  # the column would say nothing
         table = [[*row[:-2], row[-1]] for row in table]
     write_table(table[0], table[1:], right=[1, 2])

@@ -1,7 +1,6 @@
 """Commands for showing logs to others, and for finding what redaction has renamed."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -112,7 +111,7 @@ def _create_link(server: Server, names: list[str] | None, expires: str | None, j
         raise InvalidError("a link is to one log: give its name")
     link = server.create_link(names[0], expires=expires)
     if json:
-        write_json(asdict(link))
+        write_json(link._asdict())
     else:
         say(f"The link expires on {minute(link.expires)} UTC. To end it sooner: logkiln share --revoke {link.id}")
         write_line(visible(str(link.url)))
@@ -122,7 +121,7 @@ def _list_links(server: Server, names: list[str] | None, json: bool) -> None:
     links = server.list_links(names or ())
     if json:
         for link in links:
-            write_json({key: field for key, field in asdict(link).items() if key != "url"})
+            write_json({key: field for key, field in link._asdict().items() if key != "url"})
     elif links:
         rows = [[link.id, minute(link.created), minute(link.expires), link.name] for link in links]
         write_table(["ID", "CREATED", "EXPIRES", "NAME"], rows)

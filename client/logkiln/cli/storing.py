@@ -1,7 +1,8 @@
 """Commands that move logs: pack, unpack, push and pull."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,15 +13,15 @@ from logkiln.cli.command import Failures
 from logkiln.cli.display import counted, progress_bar, size
 from logkiln.cli.options import (
     Address,
-    Effort,
     Force,
     KnownSecrets,
     LocalRedaction,
     Names,
-    NewLogs,
     RedactMore,
     Selection,
+    argument,
     flag,
+    parse_labels,
     parse_number,
     value,
 )
@@ -28,7 +29,31 @@ from logkiln.cli.terminal import on_terminal, out, say
 from logkiln.outputs import Output
 from logkiln_core.errors import InvalidError
 
+Effort = Annotated[Level, typer.Option("--level", help="How hard to compress.")]
 NewArchive = Annotated[str, value("--output", "-o", metavar="FILE", help="The archive, or - for standard output.")]
+
+
+@dataclass
+class NewLogs:
+    """The logs to store, and what to record about them."""
+
+    paths: Annotated[list[str], argument("PATH...")]
+    name: Annotated[str | None, value("--name", metavar="NAME", help="The name of the one log given.")] = None
+    label: Annotated[list[str] | None, value("--label", metavar="K=V", help="Label the logs; repeatable.")] = None
+    time: Annotated[str | None, value("--time", metavar="TIME", help="The logs' time; by default each file's.")] = None
+    manifest: Annotated[
+        Path | None, value("--manifest", metavar="FILE", help="CSV or JSON lines: each log's name, labels and time.")
+    ] = None
+    label_pattern: Annotated[
+        str | None,
+        value("--label-pattern", metavar="REGEX", help="Label each log with the named groups found in its path."),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return {"name": self.name, "labels": parse_labels(self.label), "time": self.time}
+
+    def lookups(self) -> dict[str, Any]:
+        return {"manifest": self.manifest, "label_pattern": self.label_pattern}
 
 
 def pack(

@@ -26,7 +26,6 @@ def templates(
         str | None, value("--new-since", metavar="TIME", help="Only templates first seen from this time on.")
     ] = None,
     by: Annotated[str | None, value("--by", metavar="LABEL", help="Break counts down by a label, or by day.")] = None,
-    by_day: Annotated[bool, flag("--by-day", help="Break counts down by UTC day; the same as --by day.")] = False,
     long: Annotated[bool, flag("--long", "-l", help="Add first and last seen, an example and member ids.")] = False,
     json: Json = False,
 ) -> None:
@@ -47,7 +46,7 @@ def templates(
             limit=limit,
             new_since=new_since,
             by_label=None if by == "day" else by,
-            by_day=by_day or by == "day",
+            by_day=by == "day",
             **selection.filters(),
         )
         if json:

@@ -20,13 +20,13 @@ out = os.fdopen(1, "wb", buffering=64 * KIB, closefd=False)  # buffered, even un
 on_terminal = out.isatty()
 
 _COLOUR = r"\x1b\[[0-9;:]{0,64}m"
-_COLOUR_OR_CONTROL = re.compile(rf"({_COLOUR})|(\r\n|\n)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_COLOUR_OR_CONTROL = re.compile(rf"({_COLOUR})|(\r\n|\n)|[\x00-\x08\x0b-\x1f\x7f-\x9f\udc80-\udcff]")
 _UNFINISHED = re.compile(r"(\x1b(\[[0-9;:]{0,64})?|\r)\Z")
 _RESET = b"\x1b[m"
 
 
 def visible(text: str | bytes) -> str:
-    """Text for one line of a terminal: without colour codes, and with other control characters spelt out."""
+    """Text for one line of a terminal: without colour codes, and with other controls and stray bytes spelt out."""
     text = text if isinstance(text, str) else text.decode(errors="backslashreplace")
     return _COLOUR_OR_CONTROL.sub(lambda found: "" if found[1] else _spelt(found[0]), text)
 
@@ -40,11 +40,15 @@ def write_log(chunks: Iterable[bytes], *, live: bool = False) -> None:
 
 
 def write_line(line: str) -> None:
-    out.write(f"{line}\n".encode())
+    out.write(f"{line}\n".encode(errors="surrogateescape"))
 
 
 def write_json(fields: Mapping[str, object]) -> None:
     write_line(to_json(fields))
+
+
+def iso(moment: datetime) -> str:
+    return moment.isoformat().replace("+00:00", "Z")
 
 
 def say(message: str) -> None:
@@ -75,13 +79,13 @@ def _harmless(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 def _spelt(text: str) -> str:
     return "".join(
-        char if char.isprintable() else f"^{chr(ord(char) ^ 64)}" if char.isascii() else f"\\x{ord(char):02x}"
+        char if char.isprintable() else f"^{chr(ord(char) ^ 64)}" if char.isascii() else f"\\x{ord(char) & 0xFF:02x}"
         for char in text
     )
 
 
 def _json_value(value: bytes | datetime) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else value.isoformat().replace("+00:00", "Z")
+    return value.decode(errors="replace") if isinstance(value, bytes) else iso(value)
 
 
 to_json = json.JSONEncoder(default=_json_value).encode  # its output is printable ASCII, so safe on a terminal

@@ -1,14 +1,12 @@
 """`logkiln token`: who may call a server."""
 
-from collections.abc import Callable
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 import logkiln
 from logkiln.cli.options import Address, Json, argument
-from logkiln.cli.terminal import say, visible, write_json, write_line
+from logkiln.cli.terminal import iso, say, visible, write_json, write_line
 from logkiln.remote.tokens import Scope
 
 Name = Annotated[str, argument("NAME")]
@@ -26,35 +24,42 @@ def create(
     token does everything.
 
     \b
-    Example:
+    Examples:
       logkiln token create builder-7 --scope write > builder-7.token
     """
     with logkiln.connect(server) as connected:
         secret = connected.create_token(name, scope)
     if json:
-        write_json({"name": name, "scope": scope, "token": secret})
+        write_json({"name": name, "scope": scope, "secret": secret})
     else:
         say(f"Created the {scope} token {name}. Give it to clients as LOGKILN_TOKEN; it cannot be shown again.")
         write_line(secret)
 
 
 def ls(server: Address = None, json: Json = False) -> None:
-    """List each token's name, scope and time of making."""
+    """List each token's name, scope and time of making.
+
+    \b
+    Examples:
+      logkiln token list --json
+    """
     with logkiln.connect(server) as connected:
         tokens = connected.list_tokens()
     width = max((len(token.name) for token in tokens), default=0)
     for token in tokens:
         if json:
-            write_json(asdict(token))
+            write_json(token._asdict())
         else:
-            write_line(f"{visible(token.name):{width}}  {token.scope:5}  {token.created:%Y-%m-%dT%H:%M:%SZ}")
+            write_line(f"{visible(token.name):{width}}  {token.scope:5}  {iso(token.created)}")
 
 
 def revoke(name: Name, server: Address = None) -> None:
-    """Delete a token, and end the calls that are open under it."""
+    """Delete a token, and end the calls that are open under it.
+
+    \b
+    Examples:
+      logkiln token revoke builder-7
+    """
     with logkiln.connect(server) as connected:
         connected.revoke_token(name)
     say(f"Revoked {name}.")
-
-
-COMMANDS: dict[str, Callable[..., int | None]] = {"create": create, "list": ls, "revoke": revoke}

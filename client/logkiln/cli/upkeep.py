@@ -211,6 +211,3 @@ def _asked_for() -> list[bytes]:
         return []
     text = b"".join(to_text([sys.stdin.buffer.read(MIB)])[1]).removeprefix(BOM_UTF8)  # more is past the server's limit
     return [line for line in text.splitlines() if line.strip()]
-
-
-COMMANDS: list[Callable[..., int | None]] = [label, rm, expire, compact, purge, reredact]

@@ -1,17 +1,17 @@
 """The reading methods, written once for archives and servers."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from itertools import chain, groupby, islice, repeat
+from itertools import groupby, islice
 from typing import Any, Literal, Protocol, Self, Unpack
 
 from logkiln.filters import Filters, listed, to_message
 from logkiln.outputs import Output, StrPath, new_file
 from logkiln.reading.explanations import Change, Why
-from logkiln.reading.folder import Folder
-from logkiln.reading.gzipping import gzipped
 from logkiln.reading.parameters import ParamColumn, ParamRow, condition
-from logkiln.redaction import Redaction
+from logkiln.reading.searches import Search, grep_request, in_batches, one_by_one
+from logkiln.reading.unpacking import unpacked
+from logkiln.redaction import Redaction, requested
+from logkiln.secrets import Secrets
 from logkiln.storing.inputs import Paths
 from logkiln.storing.verifying import Check, OnProblem, Proof, by_text, prove
 from logkiln.times import When, to_seconds
@@ -28,14 +28,12 @@ from logkiln.values import (
     Verification,
     stop,
 )
-from logkiln_core.errors import DamagedError, InvalidError
+from logkiln_core.errors import InvalidError, NotFoundError
 from logkiln_core.profiles import Level, Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 Lines = tuple[int | None, int | None]
 """The first and the last line, counted from 1 and both included; None leaves that end open."""
-
-_new_hit = partial(tuple.__new__, Hit)  # skips the Python-level constructor, which would take most of a search's time
 
 
 class Backend(Protocol):
@@ -45,25 +43,10 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
-class Search(Filters, total=False):
-    """Keywords of `grep` and `count`."""
-
-    fixed_strings: bool
-    ignore_case: bool
-    word_regexp: bool
-    invert_match: bool
-    template: str | None
-    max_count: int | None
-    limit: int | None
-    before_context: int | None
-    after_context: int | None
-
-
 class Reader:
     """The logs of an archive or a server. Iterators are lazy, and give logs in name order."""
 
     def __init__(self, backend: Backend) -> None:
-        self._query = backend.query
         self._backend = backend
 
     def close(self) -> None:
@@ -112,22 +95,11 @@ class Reader:
 
     def grep(self, patterns: str | Iterable[str] = (), **search: Unpack[Search]) -> Iterator[Hit]:
         """The records that match any of the RE2 patterns."""
-        return chain.from_iterable(
-            map(_new_hit, zip(repeat(name), lines, texts, map(context.__contains__, lines)))
-            for name, lines, texts, context in self.grep_batches(patterns, **search)
-        )
+        return one_by_one(self.grep_batches(patterns, **search))
 
     def grep_batches(self, patterns: str | Iterable[str] = (), **search: Unpack[Search]) -> Iterator[Hits]:
         """Like `grep`, in columns, without an object for each hit."""
-        unfinished: list[bytes] = []
-        for response in self._query("Grep", grep_request(patterns, search)):
-            for hits in response.hits:
-                *texts, rest = hits.text.split(b"\n")
-                if texts:
-                    texts[0] = b"".join([*unfinished, texts[0]])
-                    unfinished.clear()
-                    yield Hits(hits.name, list(hits.lines), texts, frozenset(hits.context))
-                unfinished.append(rest)
+        return in_batches(self._query("Grep", grep_request(patterns, search)))
 
     def count(self, patterns: str | Iterable[str] = (), **search: Unpack[Search]) -> Iterator[tuple[str, int]]:
         """Each log's name and how many of its records `grep` selects, also where that is none."""
@@ -208,7 +180,7 @@ class Reader:
         originals: Paths,
         *,
         name: str | None = None,
-        secrets: Iterable[str | bytes] = (),
+        secrets: Secrets = (),
         exclude: Iterable[StrPath] = (),
         on_problem: OnProblem | None = None,
         on_progress: OnProgress | None = None,
@@ -232,26 +204,10 @@ class Reader:
     ) -> Summary:
         """Write logs as files below `folder`, with their times; with `gzip`, as NAME.gz. Only `force` replaces one."""
         advance = self._tracker(on_progress, filters)
-        logs, size, last = 0, 0, ""
-
-        def write(contents: Iterable[tuple[Log, Iterator[bytes]]]) -> None:
-            nonlocal logs, size, last
-            for log, chunks in gzipped(contents) if gzip else contents:
-                if target.write(log, chunks):
-                    logs, size = logs + 1, size + log.size
-                    advance(size)
-                last = log.name
-
-        list(self.ls(limit=1, **filters))  # a query that fails must leave no folder behind
-        with Folder(folder, force, on_error, ".gz" if gzip else "") as target:
-            try:
-                write(self.contents(**filters))
-            except DamagedError:  # save the rest, one by one
-                for log in self.ls(after=last, **filters):
-                    try:
-                        write(self.contents(names=[log.name]))
-                    except DamagedError as error:
-                        on_error(DamagedError(f"{log.name}: {error}"))
+        logs = size = 0
+        for log in unpacked(self, filters, folder, gzip, force, on_error):
+            logs, size = logs + 1, size + log.size
+            advance(size)
         return Summary(logs, size)
 
     def pull(
@@ -265,9 +221,8 @@ class Reader:
         **filters: Unpack[Filters],
     ) -> Summary:
         """Write logs to a new archive, redacting further those that have had less than `redact`."""
-        request = pb.PullRequest(filters=to_message(filters), level=pb.Level.Value(f"LEVEL_{Level(level).name}"))
-        if redact:
-            request.redact = pb.Profile.ValueType(Profile(redact).rank)
+        effort = pb.Level.Value(f"LEVEL_{Level(level).name}")
+        request = pb.PullRequest(filters=to_message(filters), redact=requested(redact), level=effort)
         return self._save(self._query("Pull", request), output, force, self._tracker(on_progress, filters))
 
     def share(self, **filters: Unpack[Filters]) -> Iterator[tuple[str, Iterator[bytes]]]:
@@ -283,6 +238,14 @@ class Reader:
         responses = self._query("Share", pb.ShareRequest(filters=to_message(filters), archive=True))
         return self._save(responses, output, force, self._tracker(on_progress, filters))
 
+    def _query(self, method: str, request: Any) -> Iterator[Any]:
+        try:
+            yield from self._backend.query(method, request)
+        except NotFoundError as error:
+            if str(error).isascii():
+                raise
+            raise NotFoundError(f"{error}; an accent has two spellings, so copy the name from ls") from None
+
     def _check_of_originals(self, masking: Redaction) -> Check:
         return by_text(self)
 
@@ -296,22 +259,13 @@ class Reader:
         return Summary(logs, size, file.size)
 
     def _params(self, template: str, where: str | Iterable[str], filters: Filters, **fields: Any) -> Iterator[Any]:
-        request = pb.ParamsRequest(template=template, where=map(condition, listed(where)), **fields)
-        request.filters.CopyFrom(to_message(filters))
+        conditions = map(condition, listed(where))
+        request = pb.ParamsRequest(filters=to_message(filters), template=template, where=conditions, **fields)
         return self._query("Params", request)
 
     def _tracker(self, on_progress: OnProgress | None, filters: Filters) -> Callable[[int], object]:
         total = self.stats(**filters).size if on_progress else 0
         return lambda done: on_progress and on_progress(done, total)
-
-
-def grep_request(patterns: str | Iterable[str], search: Search) -> pb.GrepRequest:
-    own = Search.__annotations__.keys() - Filters.__annotations__.keys()
-    filters: Any = {key: value for key, value in search.items() if key not in own}
-    fields: dict[str, Any] = {key: value for key, value in search.items() if key in own}
-    if 0 in (search.get("limit"), search.get("max_count")):  # which a request would take for no limit
-        filters["names"] = []
-    return pb.GrepRequest(filters=to_message(filters), patterns=listed(patterns), **fields)
 
 
 def _cat_request(filters: Filters, lines: Lines | None, tail: int | None) -> pb.CatRequest:

@@ -91,7 +91,8 @@ def _why_unreachable(to: endpoint.Endpoint, details: str) -> str:
     """gRPC tells these cases apart only in its wording."""
     server = f"the server at {to.address}"
     if "WRONG_VERSION_NUMBER" in details:
-        return f"{server} does not use TLS; to do without, give no CA or tls://, and beyond loopback --allow-insecure"
+        remedy = "give no CA or tls://, and beyond loopback --allow-insecure (allow_insecure=True)"
+        return f"{server} does not use TLS; to do without, {remedy}"
     if re.search("hostname verification|peer name", details, re.IGNORECASE):
         return f"the certificate of {server} is for another name; use a name that it lists"
     if "CERTIFICATE_VERIFY_FAILED" in details:

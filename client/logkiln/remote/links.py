@@ -1,21 +1,18 @@
 """Links that show one log to someone who has no token."""
 
-import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from logkiln.times import to_datetime
-from logkiln_core.spans import span_seconds
+from logkiln.filters import listed
+from logkiln.times import to_datetime, to_span
 from logkiln_proto.v1 import links_pb2 as pb
 
 if TYPE_CHECKING:
     from logkiln.remote.connection import Remote
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(NamedTuple):
     id: str
     name: str
     created: datetime
@@ -30,20 +27,18 @@ class Links:
 
     def create_link(self, name: str, *, expires: timedelta | str | None = None) -> Link:
         """A link to a strict copy of the log, for a span such as `12h`, or else for 7 days."""
-        request = pb.CreateLinkRequest(name=name)
-        if expires is not None:
-            seconds = span_seconds(expires) if isinstance(expires, str) else expires.total_seconds()
-            request.expires_in = max(math.ceil(seconds), 0)
+        request = pb.CreateLinkRequest(name=name, expires_in=to_span(expires))
         (response,) = self._remote.query("CreateLink", request)
         return _link(response.link, response.url)
 
     def list_links(self, names: str | Iterable[str] = ()) -> list[Link]:
         """The open links to these logs, or to any."""
-        request = pb.ListLinksRequest(names=[names] if isinstance(names, str) else names)
+        request = pb.ListLinksRequest(names=listed(names))
         return [_link(response.link) for response in self._remote.query("ListLinks", request)]
 
-    def revoke_link(self, id_or_url: str) -> None:
-        list(self._remote.query("RevokeLink", pb.RevokeLinkRequest(link=id_or_url)))
+    def revoke_link(self, link: str) -> None:
+        """End the link that has this id or URL."""
+        list(self._remote.query("RevokeLink", pb.RevokeLinkRequest(link=link)))
 
 
 def _link(message: pb.Link, url: str | None = None) -> Link:

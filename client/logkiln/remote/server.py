@@ -11,6 +11,7 @@ from logkiln.redaction import Redaction
 from logkiln.remote.links import Links
 from logkiln.remote.tokens import Tokens
 from logkiln.remote.upkeep import Upkeep
+from logkiln.secrets import Secrets
 from logkiln.storing.inputs import Inputs, Paths, telling
 from logkiln.storing.labelling import Labelling
 from logkiln.storing.verifying import Check, by_identity
@@ -60,7 +61,7 @@ class Server(Reader, LiveLogs, Upkeep, Tokens, Links):
         manifest: StrPath | None = None,
         label_pattern: str | None = None,
         redact: Profile | str | None = None,
-        secrets: Iterable[str | bytes] = (),
+        secrets: Secrets = (),
         replace: bool = False,
         by_path: bool = False,
         wait: float | None = None,
@@ -73,17 +74,15 @@ class Server(Reader, LiveLogs, Upkeep, Tokens, Links):
         What is stored already is not sent again. If the server is away, it is tried for `wait` seconds.
         With `by_path`, only the files' paths are sent, and the server's workers read them.
         """
-        from logkiln.storing.pushing import Import
+        from logkiln.storing.pushing import Pusher
 
         if by_path and secrets:
-            raise InvalidError("known secrets are masked as files are sent, so they cannot be given with --by-path")
-        masking = Redaction(Profile.NONE, secrets)
+            raise InvalidError("known secrets are masked as files are sent, so they cannot be given in a push by path")
+        masking, profile = Redaction(Profile.NONE, secrets), Profile(redact) if redact else None
         inputs = Inputs(masking, telling(on_error), on_progress)
         with Labelling(labels, time, manifest, label_pattern) as labelling:
             sources = inputs.find(paths, name, labelling, exclude)
-            return Import(self._remote, inputs, masking, Profile(redact) if redact else None, replace, by_path).run(
-                sources, wait
-            )
+            return Pusher(self._remote, inputs, masking, profile, replace, by_path).run(sources, wait)
 
     def _check_of_originals(self, masking: Redaction) -> Check:
         return partial(by_identity, self, self._remote, masking)

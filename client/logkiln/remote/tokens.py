@@ -1,10 +1,10 @@
 """Who may call a server."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from logkiln.times import to_datetime
 from logkiln_core.errors import InvalidError
 from logkiln_proto.v1 import tokens_pb2 as pb
 
@@ -18,8 +18,7 @@ class Scope(StrEnum):
     ADMIN = "admin"
 
 
-@dataclass(frozen=True)
-class Token:
+class Token(NamedTuple):
     name: str
     scope: Scope
     created: datetime
@@ -49,4 +48,4 @@ class Tokens:
 
 def _token(message: pb.Token) -> Token:
     scope = Scope[pb.Scope.Name(message.scope).removeprefix("SCOPE_")]
-    return Token(message.name, scope, datetime.fromtimestamp(message.created, UTC))
+    return Token(message.name, scope, to_datetime(message.created))

@@ -1,17 +1,16 @@
 """Changing, deleting and tidying stored logs."""
 
-import math
-import os
 from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from logkiln.filters import Filters, listed, to_message
+from logkiln.redaction import requested
+from logkiln.secrets import Secrets, spellings
+from logkiln.times import to_span
 from logkiln.values import Log
 from logkiln_core.errors import InvalidError
 from logkiln_core.profiles import Profile
-from logkiln_core.spans import span_seconds
-from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
 
 if TYPE_CHECKING:
@@ -70,13 +69,11 @@ class Upkeep:
         **filters: Unpack[Filters],
     ) -> int:
         """Delete the logs that meet every condition given, or with none, apply the server's retention rules."""
-        if isinstance(older_than, str):
-            older_than = timedelta(seconds=span_seconds(older_than))
         if per_label == "":
-            raise InvalidError("--per-label needs the key of a label")
+            raise InvalidError("counting for each value of a label needs the key of that label")
         request = upkeep.ExpireRequest(
             filters=to_message(filters),
-            older_than=None if older_than is None else max(math.ceil(older_than.total_seconds()), 0),
+            older_than=to_span(older_than),
             keep_last=None if keep_last is None else max(keep_last, 0),
             per_label=per_label or "",
             per_folder=per_folder,
@@ -97,10 +94,9 @@ class Upkeep:
         request = upkeep.LabelRequest(filters=to_message(filters), all=all, set=set, remove=listed(remove))
         return self._change("Label", request, on_log)
 
-    def purge(self, secrets: str | bytes | Iterable[str | bytes], *, dry_run: bool = False) -> Purged:
+    def purge(self, secrets: Secrets, *, dry_run: bool = False) -> Purged:
         """Mask secrets wherever the store holds them, and then search all of it for them."""
-        encoded = list(map(os.fsencode, [secrets] if isinstance(secrets, str | bytes) else secrets))
-        (done,) = self._remote.query("Purge", upkeep.PurgeRequest(secrets=encoded, dry_run=dry_run))
+        (done,) = self._remote.query("Purge", upkeep.PurgeRequest(secrets=spellings(secrets), dry_run=dry_run))
         return Purged(done.logs, list(done.names), done.segments, done.size, done.files, list(done.remaining))
 
     def reredact(
@@ -113,8 +109,9 @@ class Upkeep:
         **filters: Unpack[Filters],
     ) -> int:
         """Apply the server's present rules, with at least the profile `redact`. Return the number of logs changed."""
-        profile = pb.Profile.ValueType(Profile(redact).rank if redact else 0)
-        request = upkeep.ReredactRequest(filters=to_message(filters), all=all, redact=profile, dry_run=dry_run)
+        request = upkeep.ReredactRequest(
+            filters=to_message(filters), all=all, redact=requested(redact), dry_run=dry_run
+        )
         return self._change("Reredact", request, on_log)
 
     def _change(self, method: str, request: object, on_log: OnLog) -> int:

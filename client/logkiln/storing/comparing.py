@@ -6,7 +6,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from logkiln.redaction import Redaction
+from logkiln.redaction import Redaction, requested
 from logkiln.storing.inputs import Source
 from logkiln.threads import ahead
 from logkiln_core.errors import KilnError
@@ -33,7 +33,7 @@ def compare(
     """Only an input whose name is taken is read. An error is why it could not be."""
 
     def ask(digests: dict[str, bytes]) -> dict[str, pb.Comparison]:
-        request = pb.CompareRequest(redact=pb.Profile.ValueType(profile.rank if profile else 0))
+        request = pb.CompareRequest(redact=requested(profile))
         for name, digest in digests.items():
             request.logs.add(name=name, sha256=digest)
         responses = server.query("Compare", request) if digests else ()
@@ -48,7 +48,7 @@ def compare(
     by_name = ask({source.name: b"" for source in batch if source.name not in answers})
     taken = [s for s in batch if s.name in by_name and by_name[s.name].verdict == pb.Comparison.VERDICT_TAKEN]
     digests = {}
-    for source, digest in zip(taken, ahead(partial(_digest, masking), taken, attrgetter("file_size")), strict=True):
+    for source, digest in zip(taken, ahead(partial(_digest, masking), taken, attrgetter("likely_size")), strict=True):
         if isinstance(digest, KilnError):
             answers[source.name] = digest
         else:

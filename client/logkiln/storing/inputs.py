@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice, pairwise
 from operator import attrgetter
@@ -27,7 +27,9 @@ Paths = StrPath | BinaryIO | Iterable[StrPath]
 OnFailure = Callable[[str, KilnError], object]
 
 _LOOK_AHEAD = 20_000  # inputs found before any is used: a fraction of a second, and all there are for most commands
+_EXPANSION = 10  # of a compressed log, roughly
 _NAME = attrgetter("name")
+_KEYS = attrgetter("name", "path", "place")
 _logger = logging.getLogger("logkiln")
 
 
@@ -54,13 +56,23 @@ class Source:
     def place(self) -> str:
         return self.file if isinstance(self.file, str) else self.name
 
+    @property
+    def suffix(self) -> str:
+        """That of its compression, if any."""
+        return split_suffix(self.file)[1] if isinstance(self.file, str) else ""
+
+    @property
+    def likely_size(self) -> int:
+        """Of its text, for sharing out work."""
+        return self.file_size * (_EXPANSION if self.suffix else 1)
+
     def chunks(self) -> Iterator[bytes]:
         """Raises only KilnError, whose message leaves it to the caller to name the place."""
         self.position = self.bytes_read = 0
+        suffix = self.suffix
         try:
-            with ExitStack() as stack:
-                suffix = split_suffix(self.file)[1] if isinstance(self.file, str) else ""
-                file = stack.enter_context(Path(self.file).open("rb")) if isinstance(self.file, str) else self.file
+            # Making a Path takes as long as reading a small log.
+            with open(self.file, "rb") if isinstance(self.file, str) else nullcontext(self.file) as file:  # noqa: PTH123
                 for chunk in read_chunks(file, suffix):
                     self.bytes_read += len(chunk)
                     self.position = file.tell() if suffix and file.seekable() else self.bytes_read
@@ -100,16 +112,17 @@ class Inputs:
         given: list[Any] = [paths] if isinstance(paths, str | os.PathLike) or hasattr(paths, "read") else list(paths)
         if name is not None and len(given) != 1:
             raise InvalidError("a name can be given to one input only")
-        found = heapq.merge(*(self._expand(path, name) for path in given), key=_NAME)
+        found = self._merged(given, name)
         first = list(islice(found, _LOOK_AHEAD))
         for one, other in pairwise(first):
             if one.name == other.name:
                 raise InvalidError(
                     self._redaction.mask(f"{one.place} and {other.place} would both be named {one.name}")
                 )
-        if len(first) < _LOOK_AHEAD:
+        if is_all := len(first) < _LOOK_AHEAD:
             self._total = sum(source.file_size for source in first)
-            labelling.check_use((source.name, source.path) for source in first)
+        scout = Inputs(self._redaction, lambda *_: None, None)  # walks only if none of the first has labels
+        labelling.check_use(lambda: map(_KEYS, first if is_all else chain(first, scout._merged(given, name))))
         return self._usable(chain(first, found), labelling)
 
     def tracked(self, source: Source, chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -132,21 +145,14 @@ class Inputs:
         self.failures += 1
         self._on_failure(self._redaction.mask(place), error)
 
-    @contextmanager
-    def reporting(self, source: Source) -> Iterator[None]:
-        try:
-            yield
-        except KilnError as error:
-            self.report(source.place, error)
-
     def _usable(self, found: Iterable[Source], labelling: Labelling) -> Iterator[Source]:
         for _, (*namesakes,) in groupby(found, _NAME):
             for source in namesakes:
                 try:
                     if len(namesakes) > 1:
                         raise InvalidError("another input has the same name, so neither is used")
-                    check_name(source.name)
-                    source.labels, time = labelling.of(source.name, source.path)
+                    _check_name(source.name)
+                    source.labels, time = labelling.of(*_KEYS(source))
                 except KilnError as error:
                     self.report(source.place, error)
                 else:
@@ -154,6 +160,9 @@ class Inputs:
                     yield source
         for notice in labelling.notices():
             _logger.warning("%s", self._redaction.mask(notice))
+
+    def _merged(self, given: list[Any], name: str | None) -> Iterator[Source]:
+        return iter(heapq.merge(*(self._expand(path, name) for path in given), key=_NAME))
 
     def _expand(self, given: StrPath | BinaryIO, name: str | None) -> Iterator[Source]:
         given = sys.stdin.buffer if given == "-" else given
@@ -210,6 +219,13 @@ class Inputs:
 def _file(name: str, file: str, path: str, status: os.stat_result) -> Source:
     is_regular = stat.S_ISREG(status.st_mode) and not file.startswith(("/dev/std", "/dev/fd/", "/proc/"))
     return Source(name, file, int(status.st_mtime), status.st_size, path, is_regular)
+
+
+def _check_name(name: str) -> None:
+    try:
+        check_name(name)
+    except KilnError as error:
+        raise type(error)(f"{error}; rename it, or store it by itself under another name") from None
 
 
 def _unreadable(error: OSError) -> KilnError:

@@ -1,7 +1,7 @@
 """The labels and the time of each new log."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from logkiln.outputs import StrPath
@@ -46,17 +46,17 @@ class Labelling:
             if not isinstance(lookup, _Pattern):
                 lookup.close()
 
-    def check_use(self, logs: Iterable[tuple[str, str]]) -> None:
-        """Given every log's name and path, refuse a lookup that fits none. Pushing again would not add the labels."""
-        logs = list(logs)
+    def check_use(self, logs: Callable[[], Iterator[tuple[str, str, str]]]) -> None:
+        """Refuse a lookup that fits none of the logs, since pushing again would not add the labels."""
         for what, lookup in self._lookups.items():
-            if logs and not any(lookup.fits(*log) for log in logs):
+            if next(logs(), None) and not any(lookup.fits(*log) for log in logs()):
                 raise InvalidError(f"{what} fits none of the logs; their names are their paths below the folder given")
 
-    def of(self, name: str, path: str) -> Entry:
+    def of(self, name: str, path: str, place: str) -> Entry:
+        """For a log with this name, whose file has this path below the folder given, and lies at this place."""
         labels, time = self.labels, self._time
         for what, lookup in self._lookups.items():
-            if entry := lookup.find(name, path):
+            if entry := lookup.find(name, path, place):
                 labels, time = labels | entry.labels, time if entry.time is None else entry.time
                 check_labels(labels)
             else:
@@ -88,10 +88,10 @@ class _Pattern:
         if not self._pattern.groupindex:
             raise InvalidError("the label pattern needs a named group, such as (?P<package>[^/]+)")
 
-    def fits(self, name: str, path: str) -> bool:
+    def fits(self, name: str, path: str, _: str) -> bool:
         return bool(self._search(name, path))
 
-    def find(self, name: str, path: str) -> Entry | None:
+    def find(self, name: str, path: str, _: str) -> Entry | None:
         if not (found := self._search(name, path)):
             return None
         labels = {key: value for key, value in found.groupdict().items() if value}

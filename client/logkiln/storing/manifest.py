@@ -14,7 +14,7 @@ from typing import Any
 
 from logkiln.outputs import StrPath
 from logkiln.storing.labelling import Entry
-from logkiln.times import to_datetime, to_seconds
+from logkiln.times import to_seconds
 from logkiln_core.compression import split_suffix
 from logkiln_core.errors import InvalidError, KilnError, LimitError
 from logkiln_core.limits import MIB
@@ -50,11 +50,11 @@ class Manifest:
     def close(self) -> None:
         self._index.close()
 
-    def fits(self, name: str, path: str) -> bool:
-        return self.find(name, path) is not None
+    def fits(self, name: str, path: str, place: str) -> bool:
+        return self.find(name, path, place) is not None
 
-    def find(self, name: str, path: str) -> Entry | None:
-        for key in (_tidy(name), _key(path)):
+    def find(self, name: str, path: str, place: str) -> Entry | None:
+        for key in _keys(name, path, place):
             if row := self._index.execute("SELECT labels, time FROM logs WHERE name = ?", [key]).fetchone():
                 return Entry(json.loads(row[0]), row[1])
         return None
@@ -140,11 +140,7 @@ def _entry(row: dict[str, Any]) -> tuple[str, Entry]:
     fields = row["labels"] if isinstance(row.get("labels"), dict) else row
     labels = {key: text for key, value in fields.items() if (text := _text(value))}
     check_labels(labels)
-    whole, _, fraction = time.partition(".")
-    seconds = to_seconds(whole if whole.isdigit() and fraction.isdigit() else time or None)
-    if seconds is not None and to_datetime(seconds).timestamp() != seconds:
-        raise InvalidError("a log's time must be in the years 1 to 9999")
-    return name, Entry(labels, seconds)
+    return name, Entry(labels, to_seconds(time or None))
 
 
 def _text(value: Any) -> str:
@@ -155,6 +151,14 @@ def _text(value: Any) -> str:
 
 def _tidy(name: str) -> bytes:
     return unicodedata.normalize("NFC", posixpath.normpath(name.replace("\\", "/"))).encode(errors="surrogateescape")
+
+
+def _keys(name: str, path: str, place: str) -> Iterator[bytes]:
+    """A row may also give the file's whole path, as `find` prints it."""
+    yield _tidy(name)
+    yield _key(path)
+    yield _key(place)
+    yield _key(str(Path(place).absolute()))
 
 
 def _key(path: str) -> bytes:

@@ -8,6 +8,7 @@ from logkiln.storing.inputs import Inputs, Paths, telling
 from logkiln.storing.labelling import Labelling
 from logkiln.times import When
 from logkiln.values import OnError, OnProgress, Summary, stop
+from logkiln_core.errors import KilnError
 from logkiln_core.profiles import Level, Profile
 
 
@@ -40,11 +41,13 @@ def pack(
 
         with ArchiveWriter(file.write, Level(level)) as archive:
             for source in sources:
-                with inputs.reporting(source):
+                try:
                     log, text = preparer.prepare(source)
                     archive.add(log, inputs.tracked(source, text))
-                    logs += 1
-                    size += source.bytes_read
+                except KilnError as error:
+                    inputs.report(source.place, error)
+                else:
+                    logs, size = logs + 1, size + source.bytes_read
         if inputs.failures and not logs:
             file.discard()
     return Summary(logs, size, file.size)

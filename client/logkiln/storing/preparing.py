@@ -1,4 +1,4 @@
-"""Reads and redacts the inputs of a pack. Redaction holds the GIL, so much input is shared out among processes.
+"""Reads and redacts the inputs of a pack. That holds the GIL, so much input is shared out among processes.
 
 They are plain subprocesses, since multiprocessing would run the caller's main script again.
 """
@@ -8,7 +8,9 @@ import pickle
 import signal
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import chain, cycle
 from time import time as now
@@ -16,7 +18,6 @@ from typing import IO, NamedTuple, Self
 
 from logkiln.storing.inputs import Source
 from logkiln_core import limits
-from logkiln_core.compression import split_suffix
 from logkiln_core.errors import KilnError
 from logkiln_core.ingest import redacted
 from logkiln_core.profiles import Profile
@@ -24,9 +25,10 @@ from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 # Work is weighed in bytes of plain text.
-_FILE_WEIGHT, _EXPANSION = 20_000, 10
+_FILE_WEIGHT = 20_000
 _TURN_WEIGHT = 4 * limits.MIB
 _WORTH_PROCESSES = 16 * limits.MIB
+_BATCHES_AHEAD = 8  # work goes on while the caller loads Numba, or reads from another process
 
 
 class _End(NamedTuple):
@@ -48,7 +50,7 @@ class Preparer:
 
     def __enter__(self) -> Self:
         is_redacted = self._redactor.profile is not Profile.NONE
-        files = [source for source in self._sources if _is_file(source) and (is_redacted or _is_compressed(source))]
+        files = [source for source in self._sources if _is_file(source) and (is_redacted or _is_slow_to_read(source))]
         if sum(map(_weight, files)) >= _WORTH_PROCESSES and sys.executable:
             turns = list(_turns(files))
             count = min(limits.THREADS, len(turns))
@@ -90,12 +92,13 @@ def _is_file(source: Source) -> bool:
     return source.is_regular and source.file_size > 0
 
 
-def _is_compressed(source: Source) -> bool:
-    return bool(split_suffix(source.place)[1])
+def _is_slow_to_read(source: Source) -> bool:
+    """Whether reading it takes longer than taking its text from a pipe."""
+    return bool(source.suffix) or source.file_size < _FILE_WEIGHT
 
 
 def _weight(source: Source) -> int:
-    return _FILE_WEIGHT + source.file_size * (_EXPANSION if _is_compressed(source) else 1)
+    return _FILE_WEIGHT + source.likely_size
 
 
 def _turns(sources: list[Source]) -> Iterator[list[Source]]:
@@ -143,22 +146,29 @@ def _events(source: Source, redactor: Redactor) -> Iterator[_Event]:
         yield error
 
 
-def _send(events: Iterable[_Event], pipe: IO[bytes]) -> None:
-    """Holds a turn's events back, so as not to wait for the reader until the turn is done."""
-    held: list[_Event] = []
+def _batches(events: Iterable[_Event]) -> Iterator[list[_Event]]:
+    batch: list[_Event] = []
     size = 0
     for event in events:
-        held.append(event)
-        size += len(event) if isinstance(event, bytes) else 0
-        if size > 4 * _TURN_WEIGHT:
-            pickle.dump(held, pipe)
-            held, size = [], 0
-    pickle.dump(held, pipe)
-    pipe.flush()
+        batch.append(event)
+        if isinstance(event, bytes) and (size := size + len(event)) > _TURN_WEIGHT:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _send(batch: list[_Event]) -> None:
+    pickle.dump(batch, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
 
 
 def work() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # if the caller has gone, go quietly
     turns, redactor = pickle.load(sys.stdin.buffer)
-    for turn in turns:
-        _send(chain.from_iterable(_events(source, redactor) for source in turn), sys.stdout.buffer)
+    sending: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(1) as sender:
+        for turn in turns:
+            for batch in _batches(chain.from_iterable(_events(source, redactor) for source in turn)):
+                sending.append(sender.submit(_send, batch))
+                if len(sending) > _BATCHES_AHEAD:
+                    sending.popleft().result()

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 
 from logkiln.redaction import Redaction
@@ -15,7 +16,6 @@ from logkiln.storing.inputs import Inputs, Source
 from logkiln.storing.uploading import Upload, push
 from logkiln.threads import ahead
 from logkiln.values import Summary
-from logkiln_core.compression import split_suffix
 from logkiln_core.errors import ExistsError, KilnError, UnavailableError
 from logkiln_core.limits import CHUNK_BYTES
 from logkiln_core.profiles import Profile
@@ -25,12 +25,11 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 _RETURN_SECONDS, _FIRST_CONTACT_SECONDS = 120, 2
 _RETRY_SECONDS = 0.25
 _AHEAD_BYTES = 2 * CHUNK_BYTES  # of each input; the rest is read as it is sent
-_EXPANSION = 10
 
 _logger = logging.getLogger("logkiln")
 
 
-class Import:
+class Pusher:
     def __init__(
         self,
         remote: Remote,
@@ -38,7 +37,7 @@ class Import:
         masking: Redaction,
         profile: Profile | None,
         replace: bool,
-        by_path: bool = False,
+        by_path: bool,
     ) -> None:
         self._remote, self._inputs, self._masking = remote, inputs, masking
         self._profile, self._replace, self._by_path = profile, replace, by_path
@@ -78,7 +77,7 @@ class Import:
             if self._by_path:
                 yield from map(self._named, self._wanted(files))
             else:
-                for source, upload in ahead(self._read_ahead, self._wanted(files), _weight):
+                for source, upload in ahead(self._read_ahead, self._wanted(files), attrgetter("likely_size")):
                     yield upload._replace(chunks=self._inputs.tracked(source, upload.chunks))
             for source in self._permitted(source for source in batch if not source.is_regular):
                 self._has_read_a_stream = True  # which cannot be read again
@@ -128,7 +127,7 @@ class Import:
         return self._upload(source, iter(()))._replace(file=file)
 
     def _upload(self, source: Source, chunks: Iterator[bytes]) -> Upload:
-        least_size = 0 if _is_compressed(source) else source.file_size
+        least_size = 0 if source.suffix else source.file_size
         return Upload(source.name, chunks, source.labels, source.time, self._replace, least_size)
 
     def _conclude(self, source: Source, outcome: KilnError | bool) -> None:
@@ -143,14 +142,6 @@ class Import:
             self._size += source.bytes_read
         else:
             self._unchanged += 1
-
-
-def _is_compressed(source: Source) -> bool:
-    return bool(split_suffix(source.place)[1])
-
-
-def _weight(source: Source) -> int:
-    return source.file_size * (_EXPANSION if _is_compressed(source) else 1)
 
 
 def _failing(error: KilnError) -> Iterator[bytes]:

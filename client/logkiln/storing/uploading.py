@@ -9,6 +9,7 @@ from threading import Condition, Thread
 from types import MappingProxyType
 from typing import NamedTuple
 
+from logkiln.redaction import requested
 from logkiln.remote.connection import STATUS_NAMES, Remote, RpcError
 from logkiln_core.errors import KilnError, LimitError, UnavailableError, error_for
 from logkiln_core.limits import CHUNK_BYTES
@@ -63,8 +64,7 @@ class _Push:
         self._receiver = Thread(target=self._receive, daemon=True)
 
     def start(self, profile: Profile | None) -> None:
-        rank = pb.Profile.ValueType(profile.rank if profile else 0)
-        self._outbox.put(pb.PushStep(start=pb.PushStep.Start(redact=rank)))
+        self._outbox.put(pb.PushStep(start=pb.PushStep.Start(redact=requested(profile))))
         try:
             self._max_log_bytes = next(self._call, pb.PushResponse()).accepted.max_log_bytes
         except RpcError as failure:

@@ -42,7 +42,7 @@ class Proof:
     size: int = 0
     redacted_logs: int = 0
     removed_bytes: int = 0
-    removed_values: Counter[str] = field(default_factory=Counter)  # by kind
+    redactions: Counter[str] = field(default_factory=Counter)  # by kind
     logs_by_kind: Counter[str] = field(default_factory=Counter)  # that lost a value of that kind
     faults: Counter[Fault] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)  # those that no `on_problem` was told of
@@ -62,8 +62,6 @@ class Loss(NamedTuple):
 Finding = Loss | Problem
 Findings = Iterator[tuple[Source, Finding]]
 Check = Callable[[list[Source]], Findings]
-
-
 OnProblem = Callable[[Problem], object]
 
 
@@ -94,7 +92,7 @@ def prove(
                 proof.size += source.bytes_read
                 proof.redacted_logs += bool(finding.values)
                 proof.removed_bytes += finding.size
-                proof.removed_values += finding.values
+                proof.redactions += finding.values
                 proof.logs_by_kind.update(finding.values.keys())
     if proof.holds and not proof.logs:
         raise InvalidError("there are no originals to verify")  # a wrong folder must not pass
