@@ -34,7 +34,8 @@ class Journal:
         self._is_discarded = False
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | dict.fromkeys(["_file", "_digest", "_lock"])
+        with self._lock:
+            return vars(self) | {"_tail": bytes(self._tail)} | dict.fromkeys(["_file", "_digest", "_lock"])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.Lock())

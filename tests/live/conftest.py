@@ -1,20 +1,17 @@
 """A server that stores lines and gives up on writers quickly, the real command, and Append calls made by hand."""
 
-import hashlib
 import os
-import queue
 import socket
 import subprocess
 import sys
-import time
 import uuid
 
 import pytest
 
 import logkiln
+from live.appending import Call, wait_until
 from logkiln.remote.connection import Remote
 from logkiln_core.archive import file as archive
-from logkiln_proto.v1.live_pb2 import AppendRequest
 
 
 @pytest.fixture(scope="session")
@@ -42,18 +39,7 @@ def name():
 
 @pytest.fixture
 def until():
-    def wait(condition, seconds=20):
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            try:
-                if result := condition():
-                    return result
-            except (logkiln.NotFoundError, logkiln.UnavailableError):
-                pass
-            time.sleep(0.02)
-        pytest.fail("the condition was never met")
-
-    return wait
+    return wait_until
 
 
 @pytest.fixture
@@ -97,31 +83,6 @@ def stored_text():
         return b"\n".join(texts)
 
     return read
-
-
-class Call:
-    def __init__(self, remote, **opening):
-        self._remote, self._requests = remote, queue.SimpleQueue()
-        self._call = remote.start("Append", iter(self._requests.get, None))
-        self._requests.put(AppendRequest(open=AppendRequest.Open(**opening)))
-        self.first = self.answer()
-
-    def answer(self):
-        try:
-            return next(response for response in self._call if response.WhichOneof("step"))
-        except Exception as failure:
-            raise self._remote.explain(failure) from None
-
-    def send(self, offset, data):
-        self._requests.put(AppendRequest(chunk=AppendRequest.Chunk(offset=offset, data=data)))
-
-    def end(self, whole):
-        self._requests.put(AppendRequest(end=AppendRequest.End(size=len(whole), sha256=hashlib.sha256(whole).digest())))
-        return self.answer()
-
-    def drop(self):
-        self._call.cancel()
-        self._requests.put(None)
 
 
 @pytest.fixture

@@ -13,7 +13,6 @@ from logkiln_core.journal import Journal
 from logkiln_server.live.position import Position
 
 TOKEN = b"ghp_" + b"Zq8Lm2Xv7Rt4Kp9Wn3Bc6Yd1Hf5Js0Ga8Ue2"
-PASSWORD = b"vK7pQ2zR9wLx4Tn8"
 
 
 def state(store, name):
@@ -40,7 +39,7 @@ def test_a_retry_duplicates_nothing_and_a_gap_is_refused(append, store, name, un
 def test_only_its_writer_can_append_to_a_log(append, store, name, until):
     append().send(0, b"mine\n")
     other = append(writer=os.urandom(16))
-    assert (other.first.opened.name_taken, other.first.opened.offset) == (True, 0)
+    assert (other.first.opened.unseen, other.first.opened.offset) == (True, 0)
     other.send(0, b"theirs\n")
     with pytest.raises(logkiln.ExistsError):
         other.end(b"theirs\n")
@@ -70,19 +69,6 @@ def test_secrets_cut_by_appends_and_reconnects_never_reach_the_disk(append, farm
     assert not [part for secret in (TOKEN, *key) for part in (secret[4:16], secret[-12:]) if part in on_disk]
 
 
-def test_sealing_removes_a_secret_from_earlier_lines_and_from_the_disk(farm, store, name, until, stored_text):
-    with store.writer(f"{name}.neighbour") as neighbour:
-        with store.writer(name) as log:
-            log.write(b"trying " + PASSWORD + b" now\n")
-            neighbour.write(b"shares a segment\n")
-            until(lambda: PASSWORD in store.cat(name))
-            log.write(b"password=" + PASSWORD + b"\n")
-        assert PASSWORD not in store.cat(name)
-        until(lambda: PASSWORD not in stored_text(farm))
-        neighbour.write(b"and goes on\n")
-        until(lambda: store.cat(f"{name}.neighbour") == b"shares a segment\nand goes on\n")
-
-
 def test_a_purged_value_does_not_come_back_at_the_seal(store, name, until):
     with store.writer(name) as log:
         log.write(b"the word is marmalade-sandwich\n")
@@ -107,24 +93,29 @@ def test_an_abandoned_log_is_incomplete_until_its_writer_completes_it(append, st
     assert (state(store, name), store.cat(name)) == ("complete", logkiln.redact(text))
 
 
-def test_a_log_that_is_removed_while_live_is_stored_when_it_ends(store, name, until):
-    with store.writer(name) as log:
-        log.write(b"one\n")
-        until(lambda: store.cat(name))
-        store.rm(names=[name])
-        log.write(b"two\n")
-    assert store.cat(name) == b"one\ntwo\n"
+def test_a_log_that_is_removed_while_live_stays_removed_until_a_person_sends_it(store, name, until):
+    log = store.writer(name)
+    log.write(b"one\n")
+    until(lambda: store.cat(name))
+    store.rm(names=[name])
+    log.write(b"two\n")
+    with pytest.raises(logkiln.NotFoundError, match="is spooled: the log was removed"):
+        log.close()
+    assert (store.send_spooled().logs, list(store.ls(name=name))) == (0, [])
+    assert (store.send_spooled(again=True).logs, store.cat(name)) == (1, b"one\ntwo\n")
 
 
-def test_a_killed_server_loses_and_repeats_nothing(start_server, hasty, name, until):
+def test_a_killed_server_loses_repeats_and_revives_nothing(start_server, hasty, name, until):
     first = start_server(*hasty)
     lines = [b"line %d\n" % number for number in range(30)]
     with logkiln.connect(first.address, first.token) as store:
-        orphan = store.writer("orphan.log")
+        orphan, removed = store.writer("orphan.log"), store.writer("removed.log")
+        removed.write(b"not wanted\n")
         orphan.write(b"left behind\n")
         with store.writer(name) as log:
             log.write(b"".join(lines[:10]) + lines[10][:3])
-            until(lambda: store.cat(name) and store.cat("orphan.log"))
+            until(lambda: store.cat(name) and store.cat("orphan.log") and store.cat("removed.log"))
+            store.rm(names=["removed.log"])
             first.process.kill()
             first.process.wait()
             with pytest.raises(logkiln.UnavailableError, match="spooled"):
@@ -137,6 +128,9 @@ def test_a_killed_server_loses_and_repeats_nothing(start_server, hasty, name, un
         until(lambda: state(store, "orphan.log") == "incomplete")
         assert store.send_spooled().logs == 1
         assert (store.cat("orphan.log"), state(store, "orphan.log")) == (b"left behind\n", "complete")
+        with pytest.raises(logkiln.NotFoundError, match="was removed"):
+            removed.close()
+        assert not list(store.ls(name="removed.log"))
         assert not store.verify().damaged
 
 

@@ -75,6 +75,18 @@ def test_a_process_left_behind_neither_holds_run_up_nor_loses_its_output(command
     assert (lines[0], lines[-1]) == (b"early", b"late")
 
 
+def test_a_process_left_behind_outlives_a_hangup_and_keeps_only_its_own_stream_open(command, name, tmp_path):
+    script = "(trap '' HUP; while [ ! -e go ]; do sleep .1; done; echo late) 2>/dev/null & echo early"
+    process = command("run", "--name", name, "--", "sh", "-c", script, start_new_session=True)
+    try:
+        assert process.wait(60) == 0
+        process.stderr.read()
+        os.killpg(process.pid, signal.SIGHUP)
+    finally:
+        (tmp_path / "go").touch()
+    assert process.stdout.read() == b"early\nlate\n"
+
+
 def test_a_log_is_spooled_masked_and_sent_only_to_its_server(command, farm, store, name, nowhere, default_data):
     script = f"echo trying vK7pQ2zR9wLx4Tn9; echo password=vK7pQ2zR9wLx4Tn9 {TOKEN} $KEY"
     options = "--name", name, "--secret-env", "KEY", "--", "sh", "-c", script

@@ -176,6 +176,8 @@ def _log_build(store: Server, plan: Plan, build: "Build") -> int:
         _warn(str(error))
         if writer.spooled and isinstance(error, ExistsError):
             _warn(f"to overwrite the stored log with this one: logkiln spool --send --replace {plan.opening.name}")
+        elif writer.spooled and isinstance(error, NotFoundError):
+            _warn(f"to store it after all: logkiln spool --send {plan.opening.name}")
     else:
         backlog.join(deadline - clock.monotonic())
     return status

@@ -1,4 +1,4 @@
-"""Logs that are still being written: `writer` holds one on a `tape`, which `sender` sends and `spool` keeps."""
+"""Logs that are still being written: `writer` holds one on a `tape`, which `sender` sends and `mirror` spools."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, dropwhile

@@ -117,13 +117,15 @@ class _Copy:
     def hand_over(self) -> None:
         """Processes that the command left behind go on writing, as they would have, though not to the log."""
         if self._is_open:
-            with suppress(OSError):
-                os.posix_spawnp(
-                    "cat",
+            with suppress(OSError):  # it ends when they do, and holds nothing else of this process
+                subprocess.Popen(
                     ["cat"],
-                    os.environ,
-                    file_actions=[(os.POSIX_SPAWN_DUP2, self._outlet, 0), (os.POSIX_SPAWN_DUP2, self._target, 1)],
-                    setsigdef=[signal.SIGPIPE],
+                    stdin=self._outlet,
+                    stdout=self._target,
+                    stderr=subprocess.DEVNULL,
+                    cwd="/",
+                    env={"PATH": os.environ.get("PATH", os.defpath)},
+                    start_new_session=True,  # they may outlive a hangup, and would then die of a closed pipe
                 )
             self._close()
 

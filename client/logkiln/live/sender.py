@@ -82,6 +82,7 @@ class Sender:
                     return
                 if response.HasField("opened"):
                     self._has_opened, self.is_troubled = True, False
+                    self._opening.was_stored |= not response.opened.unseen
                     self._resends += bool(self._tape.end)
                     opened.put(response.opened)
         finally:

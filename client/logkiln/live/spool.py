@@ -21,6 +21,7 @@ from logkiln_core.errors import (
     ExistsError,
     InvalidError,
     KilnError,
+    NotFoundError,
     UnauthenticatedError,
     UnavailableError,
 )
@@ -78,10 +79,10 @@ class Spool:
 
     def extend(self, chunks: Iterable[bytes]) -> None:
         """Add text as it comes, so that it outlives this process."""
-        with (self.path / _LOG).open("ab") as file:
-            for chunk in chunks:
+        for chunk in chunks:
+            with (self.path / _LOG).open("ab") as file:  # anew, since `write` may have come between
                 file.write(chunk)
-                file.flush()
+        with (self.path / _LOG).open("ab") as file:
             os.fsync(file.fileno())
 
     def chunks(self) -> Iterator[bytes]:
@@ -155,7 +156,7 @@ def send(remote: "Remote", logs: Iterable[Waiting], replace: bool, on_error: OnE
 
 def lasting(failure: KilnError) -> str:
     """The reason for a refusal that asking again will not change, or nothing."""
-    return str(failure) if isinstance(failure, ExistsError | InvalidError) else ""
+    return str(failure) if isinstance(failure, ExistsError | InvalidError | NotFoundError) else ""
 
 
 def _send(remote: "Remote", spool: Spool, replace: bool) -> bool:
@@ -164,6 +165,7 @@ def _send(remote: "Remote", spool: Spool, replace: bool) -> bool:
     about, tape = _about(spool.path), Tape()  # read again, as its writer may have finished since it was listed
     opening = AppendRequest.Open(restart=True, replace=replace)
     opening.MergeFrom(about.opening)
+    opening.was_stored &= not about.refusal  # only a person sends a refused log, and may store a removed one again
     sender = Sender(remote, opening, tape)
     try:
         for chunk in takewhile(lambda _: not sender.is_over.is_set(), spool.chunks()):
@@ -180,6 +182,7 @@ def _send(remote: "Remote", spool: Spool, replace: bool) -> bool:
         tape.content.discard()
     if not sender.sealed:
         with suppress(OSError):
+            about.opening.was_stored = opening.was_stored
             spool.describe(about._replace(refusal=lasting(sender.failure)))
         raise sender.failure
     spool.remove()

@@ -13,11 +13,9 @@ from logkiln.redaction import Redaction
 from logkiln.remote.connection import Remote
 from logkiln.values import Summary
 from logkiln_core.errors import InvalidError, KilnError, UnavailableError
-from logkiln_core.limits import MIB
 from logkiln_core.profiles import Profile
 
 _SILENT_SECONDS = 3  # a server that says nothing for this long is taken to be away
-_MASK_AGAIN_BYTES = 64 * MIB  # for a longer log, masking it again as a whole would hold up the build
 _PATIENCE = Patience()
 
 
@@ -36,8 +34,7 @@ class LiveWriter:
         self._travelling = Tape() if plan.secrets else self._written
         self._sender = Sender(remote, plan.opening, self._travelling)
         self._spool: Spool | None = None
-        self._is_spool_whole = self._is_closed = False
-        self._stop_spooling = False
+        self._is_spool_whole = self._noted_as_stored = self._is_closed = self._is_released = False
         self._ended = Event()
         self._spooler = Thread(target=self._spool_in_trouble, daemon=True)
         self._spooler.start()
@@ -108,21 +105,26 @@ class LiveWriter:
         while not (self._sender.is_troubled or time.monotonic() - self._sender.heard > _SILENT_SECONDS):
             if self._ended.wait(0.1):
                 return
-        with suppress(OSError, UnwantedError):  # it is tried again at the end
-            if not self._sender.sealed:
+        from logkiln.live.mirror import Mirror
+
+        with suppress(OSError):  # it is tried again at the end
+            if self._keeps_spooling():
                 self._spool = Spool.create(self._about)
-                chunks = self._written.follow(lambda: not (self._stop_spooling or self._sender.sealed))
-                self._spool.extend(self._masking().apply(chunks, live=True))
-                self._is_spool_whole = True
+                self._is_spool_whole = Mirror(self._written, self._spool, self._masking(), self._keeps_spooling).run()
+
+    def _keeps_spooling(self) -> bool:
+        """Asked often while the spool grows, so it is also the time to note that the server has taken the log."""
+        if self._spool and self._plan.opening.was_stored and not self._noted_as_stored:
+            self._noted_as_stored = True
+            self._spool.describe(self._about)
+        return not (self._is_released or self._sender.sealed)
 
     def _complete_spool(self) -> None:
-        """Masking a whole log also removes a secret from the lines before the one that gave it away."""
-        self._stop_spooling = self._written.content.size <= _MASK_AGAIN_BYTES
         self._ended.set()
         self._spooler.join()
         try:
             self._spool = self._spool or Spool.create(self._about)
-            if self._stop_spooling or not self._is_spool_whole:
+            if not self._is_spool_whole:
                 self._spool.write(self._masking().apply(self._written.follow(lambda: not self._sender.sealed)))
             labels = dict(end.labels) if (end := self._written.end) and not end.incomplete else None
             self._spool.describe(self._about._replace(end_labels=labels, refusal=lasting(self._sender.failure)))
@@ -135,7 +137,7 @@ class LiveWriter:
 
     def _release(self) -> None:
         self._sender.stop()
-        self._stop_spooling = True
+        self._is_released = True
         self._ended.set()
         self._spooler.join()
         if self._spool:

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from logkiln_proto.v1 import logkiln_pb2 as logkiln__proto_dot_v1_dot_logkiln__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blogkiln_proto/v1/live.proto\x12\nlogkiln.v1\x1a\x1elogkiln_proto/v1/logkiln.proto\"\xe7\x04\n\rAppendRequest\x12.\n\x04open\x18\x01 \x01(\x0b\x32\x1e.logkiln.v1.AppendRequest.OpenH\x00\x12\x30\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x1f.logkiln.v1.AppendRequest.ChunkH\x00\x12,\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x1d.logkiln.v1.AppendRequest.EndH\x00\x1a\xf2\x01\n\x04Open\x12\x0c\n\x04name\x18\x01 \x01(\t\x12:\n\x06labels\x18\x02 \x03(\x0b\x32*.logkiln.v1.AppendRequest.Open.LabelsEntry\x12\x11\n\x04time\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12#\n\x06redact\x18\x05 \x01(\x0e\x32\x13.logkiln.v1.Profile\x12\x0e\n\x06writer\x18\x06 \x01(\x0c\x12\x0f\n\x07restart\x18\x07 \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_time\x1a%\n\x05\x43hunk\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x1a\xa1\x01\n\x03\x45nd\x12\x0c\n\x04size\x18\x01 \x01(\x04\x12\x0e\n\x06sha256\x18\x02 \x01(\x0c\x12\x39\n\x06labels\x18\x03 \x03(\x0b\x32).logkiln.v1.AppendRequest.End.LabelsEntry\x12\x12\n\nincomplete\x18\x04 \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04step\"\xe8\x01\n\x0e\x41ppendResponse\x12\x33\n\x06opened\x18\x01 \x01(\x0b\x32!.logkiln.v1.AppendResponse.OpenedH\x00\x12\x33\n\x06sealed\x18\x02 \x01(\x0b\x32!.logkiln.v1.AppendResponse.SealedH\x00\x1aG\n\x06Opened\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x19\n\x11heartbeat_seconds\x18\x02 \x01(\x01\x12\x12\n\nname_taken\x18\x03 \x01(\x08\x1a\x1b\n\x06Sealed\x12\x11\n\tunchanged\x18\x01 \x01(\x08\x42\x06\n\x04step\"9\n\rFollowRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\x04tail\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\x07\n\x05_tail\"<\n\x0e\x46ollowResponse\x12\x1c\n\x03log\x18\x01 \x01(\x0b\x32\x0f.logkiln.v1.Log\x12\x0c\n\x04text\x18\x02 \x01(\x0c\x32\x8e\x01\n\x04Live\x12\x43\n\x06\x41ppend\x12\x19.logkiln.v1.AppendRequest\x1a\x1a.logkiln.v1.AppendResponse(\x01\x30\x01\x12\x41\n\x06\x46ollow\x12\x19.logkiln.v1.FollowRequest\x1a\x1a.logkiln.v1.FollowResponse0\x01\x42\x16Z\x14logkiln/v1;logkilnv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blogkiln_proto/v1/live.proto\x12\nlogkiln.v1\x1a\x1elogkiln_proto/v1/logkiln.proto\"\xfb\x04\n\rAppendRequest\x12.\n\x04open\x18\x01 \x01(\x0b\x32\x1e.logkiln.v1.AppendRequest.OpenH\x00\x12\x30\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x1f.logkiln.v1.AppendRequest.ChunkH\x00\x12,\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x1d.logkiln.v1.AppendRequest.EndH\x00\x1a\x86\x02\n\x04Open\x12\x0c\n\x04name\x18\x01 \x01(\t\x12:\n\x06labels\x18\x02 \x03(\x0b\x32*.logkiln.v1.AppendRequest.Open.LabelsEntry\x12\x11\n\x04time\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12#\n\x06redact\x18\x05 \x01(\x0e\x32\x13.logkiln.v1.Profile\x12\x0e\n\x06writer\x18\x06 \x01(\x0c\x12\x0f\n\x07restart\x18\x07 \x01(\x08\x12\x12\n\nwas_stored\x18\x08 \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_time\x1a%\n\x05\x43hunk\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x1a\xa1\x01\n\x03\x45nd\x12\x0c\n\x04size\x18\x01 \x01(\x04\x12\x0e\n\x06sha256\x18\x02 \x01(\x0c\x12\x39\n\x06labels\x18\x03 \x03(\x0b\x32).logkiln.v1.AppendRequest.End.LabelsEntry\x12\x12\n\nincomplete\x18\x04 \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04step\"\xe4\x01\n\x0e\x41ppendResponse\x12\x33\n\x06opened\x18\x01 \x01(\x0b\x32!.logkiln.v1.AppendResponse.OpenedH\x00\x12\x33\n\x06sealed\x18\x02 \x01(\x0b\x32!.logkiln.v1.AppendResponse.SealedH\x00\x1a\x43\n\x06Opened\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x19\n\x11heartbeat_seconds\x18\x02 \x01(\x01\x12\x0e\n\x06unseen\x18\x03 \x01(\x08\x1a\x1b\n\x06Sealed\x12\x11\n\tunchanged\x18\x01 \x01(\x08\x42\x06\n\x04step\"9\n\rFollowRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\x04tail\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\x07\n\x05_tail\"<\n\x0e\x46ollowResponse\x12\x1c\n\x03log\x18\x01 \x01(\x0b\x32\x0f.logkiln.v1.Log\x12\x0c\n\x04text\x18\x02 \x01(\x0c\x32\x8e\x01\n\x04Live\x12\x43\n\x06\x41ppend\x12\x19.logkiln.v1.AppendRequest\x1a\x1a.logkiln.v1.AppendResponse(\x01\x30\x01\x12\x41\n\x06\x46ollow\x12\x19.logkiln.v1.FollowRequest\x1a\x1a.logkiln.v1.FollowResponse0\x01\x42\x16Z\x14logkiln/v1;logkilnv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,27 +38,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_APPENDREQUEST_END_LABELSENTRY']._loaded_options = None
   _globals['_APPENDREQUEST_END_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_APPENDREQUEST']._serialized_start=76
-  _globals['_APPENDREQUEST']._serialized_end=691
+  _globals['_APPENDREQUEST']._serialized_end=711
   _globals['_APPENDREQUEST_OPEN']._serialized_start=238
-  _globals['_APPENDREQUEST_OPEN']._serialized_end=480
-  _globals['_APPENDREQUEST_OPEN_LABELSENTRY']._serialized_start=426
-  _globals['_APPENDREQUEST_OPEN_LABELSENTRY']._serialized_end=471
-  _globals['_APPENDREQUEST_CHUNK']._serialized_start=482
-  _globals['_APPENDREQUEST_CHUNK']._serialized_end=519
-  _globals['_APPENDREQUEST_END']._serialized_start=522
-  _globals['_APPENDREQUEST_END']._serialized_end=683
-  _globals['_APPENDREQUEST_END_LABELSENTRY']._serialized_start=426
-  _globals['_APPENDREQUEST_END_LABELSENTRY']._serialized_end=471
-  _globals['_APPENDRESPONSE']._serialized_start=694
-  _globals['_APPENDRESPONSE']._serialized_end=926
-  _globals['_APPENDRESPONSE_OPENED']._serialized_start=818
-  _globals['_APPENDRESPONSE_OPENED']._serialized_end=889
-  _globals['_APPENDRESPONSE_SEALED']._serialized_start=891
-  _globals['_APPENDRESPONSE_SEALED']._serialized_end=918
-  _globals['_FOLLOWREQUEST']._serialized_start=928
-  _globals['_FOLLOWREQUEST']._serialized_end=985
-  _globals['_FOLLOWRESPONSE']._serialized_start=987
-  _globals['_FOLLOWRESPONSE']._serialized_end=1047
-  _globals['_LIVE']._serialized_start=1050
-  _globals['_LIVE']._serialized_end=1192
+  _globals['_APPENDREQUEST_OPEN']._serialized_end=500
+  _globals['_APPENDREQUEST_OPEN_LABELSENTRY']._serialized_start=446
+  _globals['_APPENDREQUEST_OPEN_LABELSENTRY']._serialized_end=491
+  _globals['_APPENDREQUEST_CHUNK']._serialized_start=502
+  _globals['_APPENDREQUEST_CHUNK']._serialized_end=539
+  _globals['_APPENDREQUEST_END']._serialized_start=542
+  _globals['_APPENDREQUEST_END']._serialized_end=703
+  _globals['_APPENDREQUEST_END_LABELSENTRY']._serialized_start=446
+  _globals['_APPENDREQUEST_END_LABELSENTRY']._serialized_end=491
+  _globals['_APPENDRESPONSE']._serialized_start=714
+  _globals['_APPENDRESPONSE']._serialized_end=942
+  _globals['_APPENDRESPONSE_OPENED']._serialized_start=838
+  _globals['_APPENDRESPONSE_OPENED']._serialized_end=905
+  _globals['_APPENDRESPONSE_SEALED']._serialized_start=907
+  _globals['_APPENDRESPONSE_SEALED']._serialized_end=934
+  _globals['_FOLLOWREQUEST']._serialized_start=944
+  _globals['_FOLLOWREQUEST']._serialized_end=1001
+  _globals['_FOLLOWRESPONSE']._serialized_start=1003
+  _globals['_FOLLOWRESPONSE']._serialized_end=1063
+  _globals['_LIVE']._serialized_start=1066
+  _globals['_LIVE']._serialized_end=1208
 # @@protoc_insertion_point(module_scope)

@@ -56,6 +56,7 @@ class AppendRequest(_message.Message):
         REDACT_FIELD_NUMBER: _builtins.int
         WRITER_FIELD_NUMBER: _builtins.int
         RESTART_FIELD_NUMBER: _builtins.int
+        WAS_STORED_FIELD_NUMBER: _builtins.int
         name: _builtins.str
         time: _builtins.int
         """Arrival time when absent."""
@@ -67,6 +68,10 @@ class AppendRequest(_message.Message):
         """16 to 64 random bytes, new for each log and kept secret. Whoever has them is the log's writer."""
         restart: _builtins.bool
         """Start from offset 0, because the bytes are not those sent before: the same lines, with secrets masked."""
+        was_stored: _builtins.bool
+        """An earlier call was answered with `opened`, and the name was not taken. If the log has been removed since, it is
+        not stored again: it stays unseen, and its `end` is NOT_FOUND.
+        """
         @_builtins.property
         def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
         def __init__(
@@ -79,10 +84,11 @@ class AppendRequest(_message.Message):
             redact: _logkiln_pb2.Profile.ValueType = ...,
             writer: _builtins.bytes = ...,
             restart: _builtins.bool = ...,
+            was_stored: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["_time", b"_time", "time", b"time"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["_time", b"_time", "labels", b"labels", "name", b"name", "redact", b"redact", "replace", b"replace", "restart", b"restart", "time", b"time", "writer", b"writer"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_time", b"_time", "labels", b"labels", "name", b"name", "redact", b"redact", "replace", b"replace", "restart", b"restart", "time", b"time", "was_stored", b"was_stored", "writer", b"writer"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         _WhichOneofReturnType__time: _TypeAlias = _typing.Literal["time"]  # noqa: Y015
         _WhichOneofArgType__time: _TypeAlias = _typing.Literal["_time", b"_time"]  # noqa: Y015
@@ -199,25 +205,27 @@ class AppendResponse(_message.Message):
 
         OFFSET_FIELD_NUMBER: _builtins.int
         HEARTBEAT_SECONDS_FIELD_NUMBER: _builtins.int
-        NAME_TAKEN_FIELD_NUMBER: _builtins.int
+        UNSEEN_FIELD_NUMBER: _builtins.int
         offset: _builtins.int
         """Bytes that the server has. Go on from here."""
         heartbeat_seconds: _builtins.float
         """Each side sends a message at least this often. A writer that stays silent has its log sealed as incomplete;
         it can still open the log again and complete it.
         """
-        name_taken: _builtins.bool
-        """Another log has the name. This one stays unseen, and at its `end` is judged as a Push would be."""
+        unseen: _builtins.bool
+        """The log is not shown while it is written: it was removed, or another has the name. In the second case it is
+        judged at its `end` as a Push would be.
+        """
         def __init__(
             self,
             *,
             offset: _builtins.int = ...,
             heartbeat_seconds: _builtins.float = ...,
-            name_taken: _builtins.bool = ...,
+            unseen: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["heartbeat_seconds", b"heartbeat_seconds", "name_taken", b"name_taken", "offset", b"offset"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["heartbeat_seconds", b"heartbeat_seconds", "offset", b"offset", "unseen", b"unseen"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

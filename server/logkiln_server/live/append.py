@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from prometheus_client import Counter, Gauge
 
-from logkiln_core.errors import ExistsError, InvalidError, LimitError, UnavailableError
+from logkiln_core.errors import ExistsError, InvalidError, LimitError, NotFoundError, UnavailableError
 from logkiln_core.names import check_labels
 from logkiln_core.profiles import Profile
 from logkiln_core.redaction import RULES_VERSION
@@ -62,7 +62,7 @@ class Appends:
             opened = AppendResponse.Opened(
                 offset=session.content.size,
                 heartbeat_seconds=self._heartbeat,
-                name_taken=session.standing is Standing.UNSEEN,
+                unseen=session.standing is Standing.UNSEEN,
             )
             await send(AppendResponse(opened=opened))
             is_new = await self._beating(self._receive(session, call, requests), send)
@@ -96,7 +96,8 @@ class Appends:
         if not (session := self.sessions.get(writer)):
             if len(self.sessions) >= limits.LIVE_LOGS:
                 raise LimitError(f"the server is at its limit of {limits.LIVE_LOGS} live logs at once; try later")
-            session = self.sessions[writer] = Session(writer, described, request.replace, self._folder)
+            session = Session(writer, described, request.replace, request.was_stored, self._folder)
+            self.sessions[writer] = session
             self._publisher.hurry()
         session.call, session.heard = call, time.monotonic()
         if error := await asyncio.shield(session.opened):
@@ -144,20 +145,12 @@ class Appends:
 
     async def _seal(self, session: Session, labels: Mapping[str, str], incomplete: bool) -> bool:
         try:
-            if not incomplete:
-                is_new = await self._sealer.complete(session, labels)
-            elif not (is_new := await self._abandon(session, labels)):
-                raise UnavailableError("the log changed while it was being sealed; try again")
+            await self._publisher.settled(session)
+            is_new = await self._sealer.seal(session, labels, incomplete)
             SEALED.labels("incomplete" if incomplete else "complete").inc()
             return is_new
         finally:
             self._drop(session)
-
-    async def _abandon(self, session: Session, labels: Mapping[str, str]) -> bool:
-        await self._publisher.settled()
-        if not (head := await self._sealer.head_of(session)):
-            raise ExistsError("the name is taken, and an incomplete log replaces no other")
-        return head.log.state == pb.STATE_COMPLETE or await self._sealer.abandon(head, session, labels)
 
     def _drop(self, session: Session) -> None:
         session.call = None
@@ -177,5 +170,5 @@ async def _add(session: Session, chunk: AppendRequest.Chunk) -> None:
 
 def _note_failure(sealing: asyncio.Task[bool]) -> None:
     failure = None if sealing.cancelled() else sealing.exception()
-    if isinstance(failure, Exception) and not isinstance(failure, ExistsError):
+    if isinstance(failure, Exception) and not isinstance(failure, ExistsError | NotFoundError):
         log.warning("a live log was not sealed: %s", explain(failure))

@@ -7,9 +7,13 @@ from threading import Thread
 
 from logkiln_core.encoding import to_text
 from logkiln_core.redaction import Redactor
+from logkiln_core.redaction.hindsight import Hindsight
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.live.position import Position
+
+# The least pause between two revisions of a log. A purge has to fit between them.
+_REVISION_ROUNDS = 4
 
 
 class Forward:
@@ -20,9 +24,11 @@ class Forward:
 
     def __init__(self, redactor: Redactor, stored: Position, round_seconds: float) -> None:
         self.stored = stored
+        self.passed = stored  # further, if lines are withheld
+        # Where a stored line is unfinished, its length says nothing about where another redaction of it goes on.
+        self.hindsight = Hindsight(_REVISION_ROUNDS * round_seconds, is_withholding=bool(stored.line_bytes))
         self.encoding = pb.ENCODING_BYTES
         self.fed = 0
-        self.has_ended = False
         self._redactor = redactor
         self._reached = Position()
         self._held = b""
@@ -32,15 +38,18 @@ class Forward:
         self._output: SimpleQueue[bytes | Exception | None] = SimpleQueue()
         self._thread: Thread | None = None
 
+    @property
+    def wants_revision(self) -> bool:
+        return self.hindsight.is_due and not self.passed.line_bytes
+
     def feed(self, chunk: bytes) -> None:
-        """An empty chunk ends the log."""
+        """The chunk must not be empty."""
         if not self._thread:
             self._thread = Thread(target=self._redact, daemon=True)
             self._thread.start()
         if not self._held:
             self._due = time.monotonic() + self._patience
         self.fed += len(chunk)
-        self.has_ended = not chunk
         self._input.put(chunk)
         texts = []
         while (result := self._output.get()) is not None:
@@ -48,24 +57,34 @@ class Forward:
                 raise result
             texts.append(result)
         text = b"".join(texts)
-        self._held += self._reached.skip_to(self.stored, text)
+        self._held += self._reached.skip_to(self.passed, text)
         self._reached = self._reached.after(text)
 
     def ready(self) -> bytes:
         held = self._held
-        if self.has_ended:
-            return held
         end = held.rfind(b"\n") + 1 or (held.rfind(b"\r") + 1 if time.monotonic() > self._due else 0)
         return held if len(held) - end >= limits.OPEN_LINE_BYTES else held[:end]
 
-    def drop(self, text: bytes) -> None:
-        """What was ready has been stored."""
-        self.stored = self.stored.after(text)
-        self._held = self._held[len(text) :]
-        self._due = time.monotonic() + self._patience
+    def storable(self) -> bytes:
+        """What is ready, unless it is withheld. Then it is not needed: a revision starts from what was sent."""
+        if self.hindsight.withholds(text := self.ready()):
+            self._pass(text)
+            return b""
+        return text
+
+    def note_stored(self, text: bytes = b"") -> None:
+        """After the storable text has been added, or a revision has brought all that was withheld."""
+        self._pass(text)
+        self.stored, self.hindsight.is_withholding = self.passed, False
 
     def close(self) -> None:
         self._input.put(b"")
+
+    def _pass(self, text: bytes) -> None:
+        if text:
+            self.passed = self.passed.after(text)
+            self._held = self._held[len(text) :]
+            self._due = time.monotonic() + self._patience
 
     def _redact(self) -> None:
         try:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 from functools import reduce
-from itertools import islice
 from typing import NamedTuple
+
+from logkiln_core.redaction.hindsight import after_breaks, count_breaks
 
 _BREAK = re.compile(rb"[\r\n]")
 
@@ -18,7 +19,7 @@ class Position(NamedTuple):
         return reduce(cls.after, texts, cls())
 
     def after(self, text: bytes) -> "Position":
-        if breaks := text.count(b"\n") + text.count(b"\r"):
+        if breaks := count_breaks(text):
             return Position(self.breaks + breaks, len(text) - 1 - max(text.rfind(b"\n"), text.rfind(b"\r")))
         return Position(self.breaks, self.line_bytes + len(text))
 
@@ -30,6 +31,6 @@ class Position(NamedTuple):
             return b""
         start, within = 0, target.line_bytes - self.line_bytes
         if breaks := target.breaks - self.breaks:
-            start, within = next(islice(_BREAK.finditer(text), breaks - 1, None)).end(), target.line_bytes
+            start, within = after_breaks(text, breaks), target.line_bytes
         shorter = _BREAK.search(text, start, start + within)
         return text[shorter.start() if shorter else start + within :]

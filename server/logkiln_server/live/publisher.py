@@ -16,6 +16,7 @@ from logkiln_server.live import pieces
 from logkiln_server.live.forward import Forward
 from logkiln_server.live.pieces import Piece
 from logkiln_server.live.position import Position
+from logkiln_server.live.sealer import Sealer
 from logkiln_server.live.session import Session, Standing
 from logkiln_server.rpc.failures import explain
 from logkiln_server.store import live
@@ -32,8 +33,9 @@ class _Addition(NamedTuple):
 
 
 class Publisher:
-    def __init__(self, store: Store, sessions: dict[bytes, Session], pause: float) -> None:
+    def __init__(self, store: Store, sealer: Sealer, sessions: dict[bytes, Session], pause: float) -> None:
         self._store = store
+        self._sealer = sealer
         self._pause = pause
         self._sessions = sessions
         self._redactors = {profile.rank: store.redactor(profile) for profile in Profile}
@@ -41,6 +43,7 @@ class Publisher:
         self._opening = asyncio.Event()
         self._to_join: dict[int, int] = {}
         self._next_survey = 0.0
+        self._is_revising_failing = False
 
     def hurry(self) -> None:
         """A new session is waiting to be opened."""
@@ -60,7 +63,7 @@ class Publisher:
                 sessions = [
                     session
                     for session in self._sessions.values()
-                    if not session.standing or (is_due and (session.drained or not session.sealing))
+                    if not session.standing or (is_due and not session.sealing and not session.revising)
                 ]
                 error, is_behind = None, False
                 try:
@@ -71,20 +74,43 @@ class Publisher:
                         log.warning("live logs are falling behind: %s", error)
                 failing = bool(error)
                 for session in sessions:
-                    _answer(session, error)
+                    self._follow_up(session, error)
                 if is_due:
                     due = time.monotonic() + (1 if failing else limits.BUSY_ROUND_SECONDS if is_behind else self._pause)
                 await asyncio.sleep(limits.BUSY_ROUND_SECONDS)
         finally:
             await self.settled()
 
-    async def settled(self) -> None:
-        """Wait for the round that is under way."""
+    async def settled(self, session: Session | None = None) -> None:
+        """Wait for the round that is under way, and for a revision of this session's log."""
         await asyncio.wrap_future(self._thread.submit(bool))
+        if session and session.revising:
+            await asyncio.wait([session.revising])
 
     def release(self, session: Session) -> None:
         """In turn with the rounds, one of which may be using it."""
         self._thread.submit(_release, session)
+
+    def _follow_up(self, session: Session, error: KilnError | None) -> None:
+        if not session.opened.done() and (session.standing or error):
+            session.opened.set_result(None if session.standing else error)
+        is_open = self._sessions.get(session.writer) is session and not session.sealing
+        if is_open and session.standing is Standing.LIVE and session.forward and session.forward.wants_revision:
+            session.revising = asyncio.create_task(self._revise(session, session.forward))
+
+    async def _revise(self, session: Session, forward: Forward) -> None:
+        """Meanwhile the session takes part in no round."""
+        try:
+            with forward.hindsight.redacting_again():
+                if await self._sealer.revise(session, forward.stored, forward.passed):
+                    forward.note_stored()
+            self._is_revising_failing = False
+        except Exception as failure:
+            if not self._is_revising_failing:
+                log.warning("live logs are falling behind: %s", explain(failure))
+            self._is_revising_failing = True
+        finally:
+            session.revising = None
 
     def _round(self, sessions: list[Session], with_joining: bool) -> bool:
         """Returns whether some session has more."""
@@ -100,15 +126,16 @@ class Publisher:
 
     def _addition(self, session: Session, head: Head | None, share: int) -> _Addition | None:
         if not head:
-            if not session.standing:
+            if not session.standing and not session.was_stored:
                 return _Addition(session, None, Piece(session.log, 0, b""))
             session.standing = Standing.UNSEEN
             return None
+        session.was_stored = True
         if head.log.state == pb.STATE_COMPLETE:
             session.standing = Standing.COMPLETE
             return None
         if head.log.state == pb.STATE_INCOMPLETE:
-            if not session.sealing or session.drained or not session.standing:
+            if not session.sealing or not session.standing:
                 self._reopen(session, head)
             return None
         session.standing = Standing.LIVE
@@ -118,14 +145,14 @@ class Publisher:
                 forward.close()
             redactor = self._redactors[max(session.log.profile, head.log.profile)]
             forward = session.forward = Forward(redactor, Position(*head.end), self._pause)
-        if not forward.ready() and not forward.has_ended:
+        if not forward.ready():
             try:
-                if (chunk := session.content.read(forward.fed, share)) or session.drained:
+                if chunk := session.content.read(forward.fed, share):
                     forward.feed(chunk)
             except Exception:
                 session.forward = None
                 raise
-        if not (text := forward.ready()):
+        if not (text := forward.storable()):
             return None
         described = pb.Log(encoding=forward.encoding)
         described.MergeFrom(head.log)
@@ -156,8 +183,9 @@ class Publisher:
         for (session, head, piece), is_made in zip(additions, made, strict=False):
             if not head:
                 session.standing = Standing.LIVE if is_made else Standing.UNSEEN
+                session.was_stored = is_made
             elif is_made and session.forward:
-                session.forward.drop(piece.text)
+                session.forward.note_stored(piece.text)
 
     def _join_pieces(self) -> None:
         if not self._to_join and time.monotonic() > self._next_survey:
@@ -181,16 +209,8 @@ def _is_behind(session: Session) -> bool:
 def _has_work(session: Session) -> bool:
     if session.standing is not Standing.LIVE:
         return not session.standing
-    return _is_behind(session) or bool(session.drained or (session.forward and session.forward.ready()))
-
-
-def _answer(session: Session, error: KilnError | None) -> None:
-    if not session.opened.done() and (session.standing or error):
-        session.opened.set_result(None if session.standing else error)
-    if session.drained and not session.drained.done():
-        forward = session.forward
-        if error or session.standing is not Standing.LIVE or (forward and forward.has_ended and not forward.ready()):
-            session.drained.set_result(error)
+    forward = session.forward
+    return _is_behind(session) or bool(forward and (forward.ready() or forward.wants_revision))
 
 
 def _release(session: Session) -> None:

@@ -12,6 +12,7 @@ from logkiln_server.live.publisher import Publisher
 from logkiln_server.live.sealer import Sealer
 from logkiln_server.live.session import Session
 from logkiln_server.live.settings import LiveSettings
+from logkiln_server.live.swaps import Swaps
 from logkiln_server.live.sweeper import Sweeper
 from logkiln_server.rpc.calls import Behaviour, Send
 from logkiln_server.store.store import Store
@@ -22,15 +23,16 @@ async def start(
 ) -> dict[str, Behaviour]:
     """Start the background work, which `running` stops, and return the behaviour of each method."""
     sessions: dict[bytes, Session] = {}
-    publisher = Publisher(store, sessions, settings.round_seconds)
-    sealer, followers = Sealer(store, batcher), Followers(store)
+    swaps, followers = Swaps(store, batcher.workers), Followers(store)
+    sealer = Sealer(store, batcher, swaps)
+    publisher = Publisher(store, sealer, sessions, settings.round_seconds)
     appends = Appends(sessions, publisher, sealer, batcher.spool_folder, least, settings.abandon_seconds)
     sweeper = Sweeper(store, appends, sealer, settings.abandon_seconds)
-    tasks = [asyncio.create_task(part.run()) for part in (sweeper, sealer, publisher)]
+    tasks = [asyncio.create_task(part.run()) for part in (sweeper, swaps, publisher)]
 
     async def stop() -> None:
         """Live logs stay live, and their writers go on after the next start."""
-        stopping = [*(session.sealing for session in sessions.values() if session.sealing), *tasks]
+        stopping = tasks + [task for each in sessions.values() for task in (each.sealing, each.revising) if task]
         for task in stopping:
             task.cancel()
         await asyncio.wait(stopping)

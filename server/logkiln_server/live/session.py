@@ -18,17 +18,18 @@ class Standing(Enum):
 
 
 class Session:
-    def __init__(self, writer: bytes, log: pb.Log, replace: bool, folder: Path) -> None:
+    def __init__(self, writer: bytes, log: pb.Log, replace: bool, was_stored: bool, folder: Path) -> None:
         self.writer = writer  # a hash of its secret
         self.log = log
         self.replace = replace
+        self.was_stored = was_stored  # so if the catalog lacks it, it was removed
         self.content = Journal(folder)
         self.heard = time.monotonic()
         self.call: object = None  # the one that may append
         self.appending = asyncio.Lock()
         self.opened: asyncio.Future[KilnError | None] = asyncio.Future()
         self.sealing: asyncio.Task[bool] | None = None
-        self.drained: asyncio.Future[KilnError | None] | None = None  # asks for all of the content to be published
         # These are the publisher's.
         self.standing: Standing | None = None
         self.forward: Forward | None = None
+        self.revising: asyncio.Task[None] | None = None

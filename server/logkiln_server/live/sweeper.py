@@ -63,9 +63,7 @@ class Sweeper:
         if time.monotonic() - self._started < self._silence:
             return
         strays = [head for head in await asyncio.to_thread(self._silent) if head.writer not in self._appends.sessions]
-        outcomes = await asyncio.gather(
-            *(self._sealer.abandon(head, None, {}) for head in strays), return_exceptions=True
-        )
+        outcomes = await asyncio.gather(*map(self._sealer.abandon_stray, strays), return_exceptions=True)
         SEALED.labels("incomplete").inc(outcomes.count(True))
         for outcome in outcomes:
             if isinstance(outcome, BaseException):

@@ -161,6 +161,7 @@ def reopen(connection: Connection, head: Head, end: tuple[int, int]) -> bool:
         return False
     now = int(time.time())
     connection.execute(_WRITER, {"old_id": head.id, "breaks": end[0], "line_bytes": end[1], "heard": now})
+    condemn(connection, list(connection.scalars(select(extents.c.segment).where(extents.c.log == head.id))))
     rows.note_change(connection, [head.id])
     return True
 
@@ -180,9 +181,14 @@ def join(connection: Connection, head: Head, spans: Sequence[Span], count: int, 
 
 
 def seal(
-    connection: Connection, head: Head, parts: list[Part], more_labels: Mapping[str, str], **fields: object
+    connection: Connection,
+    head: Head,
+    parts: list[Part],
+    more_labels: Mapping[str, str],
+    end: tuple[int, int],
+    **fields: object,
 ) -> list[int] | None:
-    """Give a log its final text, and return the segments that held it."""
+    """Give a log a whole new text, with the state that its parts have, and return the segments that held it."""
     log = parts[-1].entry.log
     fields |= {name: getattr(log, name) for name in ("profile", "rules_version", "encoding", "state")}
     fields |= {name: sum(getattr(part.entry.log, name) for part in parts) for name in ("size", "records")}
@@ -190,11 +196,19 @@ def seal(
         return None
     vacated = _drop_extents(connection, head.id, 0)
     connection.execute(insert(extents), rows.extent_rows(head.id, parts))
-    connection.execute(_WRITER, {"old_id": head.id, "seals": head.seals + 1, "heard": int(time.time())})
+    if head.log.state == pb.STATE_INCOMPLETE:
+        condemn(connection, vacated)
+    news = {"seals": head.seals + 1, "breaks": end[0], "line_bytes": end[1], "heard": int(time.time())}
+    connection.execute(_WRITER, {"old_id": head.id, **news})
     if more_labels:
         row = connection.execute(select(logs).where(logs.c.id == head.id)).one()
         rows.relabel(connection, row, row.name, {**row.labels, **more_labels})
     return vacated
+
+
+def condemn(connection: Connection, numbers: Collection[int]) -> None:
+    """These segments hold an outdated text, which may show a secret. So old a date has upkeep rewrite them soon."""
+    connection.execute(update(segments).where(segments.c.id.in_(numbers), segments.c.entries > 1).values(vacated=0))
 
 
 def note_heard(connection: Connection, hashes: Collection[bytes]) -> None:
