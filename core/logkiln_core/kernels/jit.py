@@ -13,6 +13,8 @@ from numba.core.types.misc import unliteral
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from logkiln_core.kernels.cache import kernel_cache
+
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
@@ -20,23 +22,21 @@ Flags = NDArray[np.bool_]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_ENTRY = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER = _ENTRY | {"cache": False, "no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
+# Kernels allocate nothing, and so need no reference counts.
+_ENTRY = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_INNER = _ENTRY | {"no_cpython_wrapper": True, "forceinline": True}
 
 
-def kernel(function: F) -> F:
-    """Compile a loop that stays within its arrays by construction."""
-    return cast(F, numba.njit(**_ENTRY)(function))
-
-
-def tight_kernel(function: F) -> F:
-    """Compile a hot loop that allocates nothing, and so needs no reference counts."""
-    return cast(F, numba.njit(**_ENTRY, _nrt=False)(function))
+def tight_kernel(function: F, boundscheck: bool = False) -> F:
+    """Compile a hot loop that stays within its arrays by construction."""
+    compiled = numba.njit(**_ENTRY, boundscheck=boundscheck)(function)
+    compiled._cache = kernel_cache(function)
+    return cast(F, compiled)
 
 
 def checked_kernel(function: F) -> F:
-    """A tight kernel over data from an archive: a bad index raises IndexError."""
-    return cast(F, numba.njit(**_ENTRY, _nrt=False, boundscheck=True)(function))
+    """A kernel over data from an archive: a bad index raises IndexError."""
+    return tight_kernel(function, boundscheck=True)
 
 
 def inner(function: F, boundscheck: bool = False) -> F:
