@@ -31,8 +31,9 @@ _FORMATS = {
 
 
 def split_suffix(name: str) -> tuple[str, str]:
-    """A file name without its compression suffix, and that suffix if there is one."""
+    """A file name without its compression suffix, and that suffix in lower case if there is one."""
     stem, _, suffix = name.rpartition(".")
+    suffix = suffix.lower()
     return (stem, suffix) if suffix in _FORMATS and stem[-1:] not in ("", "/") else (name, "")
 
 
