@@ -17,11 +17,14 @@ class Profile(StrEnum):
     @property
     def rank(self) -> int:
         """Orders the profiles, and is their number in the .proto."""
-        return list(Profile).index(self) + 1
+        return _BY_RANK.index(self) + 1
 
     @classmethod
     def of_rank(cls, rank: int) -> "Profile":
-        return list(cls)[rank - 1]
+        return _BY_RANK[rank - 1]
+
+
+_BY_RANK = list(Profile)
 
 
 class Level(StrEnum):

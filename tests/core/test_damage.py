@@ -1,17 +1,22 @@
 import random
 
 import pytest
+import zstandard
+from xxhash import xxh3_64_intdigest
 
 from kilns import made_up_log, packed, read
 from logkiln_core import limits, query
-from logkiln_core.archive import container, frames
 from logkiln_core.archive import file as archive
+from logkiln_core.archive import frames
 from logkiln_core.archive.file import Archive
 from logkiln_core.errors import DamagedError, NewerFormatError
 from logkiln_core.profiles import Level
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_proto.v1.archive_pb2 import SegmentIndex
 
 LOGS = {"a": made_up_log(1, 2000), "b": made_up_log(2, 50)}
+SMALL = {"small": b"one line\n"}
+both_layouts = pytest.mark.parametrize("logs", [LOGS, SMALL], ids=["with a footer", "one small segment"])
 
 
 def opened(tmp_path, data):
@@ -19,19 +24,28 @@ def opened(tmp_path, data):
     return Archive(tmp_path / "bad.kiln")
 
 
-def test_truncation(tmp_path):
-    data = packed(LOGS)
+@both_layouts
+def test_truncation(tmp_path, logs):
+    data = packed(logs)
     for size in [0, 1, 4, 12, len(data) // 2, *range(len(data) - 40, len(data))]:
         with pytest.raises(DamagedError, match=r"bad\.kiln"):
             read(opened(tmp_path, data[:size]))
 
 
-def test_two_archives_joined(tmp_path):
+def test_truncation_between_small_segments(small_segments):
+    data = packed({"a": b"a\n" * 3000, "b": b"b\n" * 3000})
+    for size in range(len(data)):
+        with pytest.raises(DamagedError):
+            archive.read_segments(data[:size], "")
+
+
+@both_layouts
+def test_two_archives_joined(tmp_path, logs):
     with pytest.raises(DamagedError, match=r"bad\.kiln"):
-        opened(tmp_path, packed(LOGS) * 2)
+        opened(tmp_path, packed(logs) * 2)
 
 
-@pytest.mark.parametrize("logs", [LOGS, {"small": b"one line\n"}], ids=["several frames", "one frame"])
+@both_layouts
 def test_a_flipped_bit_never_gives_wrong_bytes(tmp_path, logs):
     data, rng, refused = packed(logs), random.Random(0), 0
     places = [*range(40), *range(-40, 0), *rng.choices(range(len(data)), k=200)]
@@ -46,12 +60,28 @@ def test_a_flipped_bit_never_gives_wrong_bytes(tmp_path, logs):
     assert refused > 0.9 * len(places)
 
 
-def test_a_newer_format_is_refused_by_name(tmp_path, monkeypatch):
-    with monkeypatch.context() as later:
-        later.setattr(container, "VERSION", 2)
-        data = packed(LOGS)
+def test_the_frame_around_a_small_segment_is_checked(tmp_path, small_segments):
+    data = packed({"a": b"a\n" * 3000, "b": b"b\n" * 3000})
+    for place in range(8):
+        with pytest.raises(DamagedError):
+            read(opened(tmp_path, data[:place] + bytes([data[place] ^ 4]) + data[place + 1 :]))
+
+
+@both_layouts
+def test_a_newer_format_is_refused_by_name_whatever_follows_its_version(tmp_path, logs):
+    data = bytearray(packed(logs))
+    version = 8 if logs is SMALL else len(data) - 4 - int.from_bytes(data[-4:], "little")
+    data[version : version + 4] = b"\2\xff\xff\xff"
     with pytest.raises(NewerFormatError, match=r"bad\.kiln has format 2"):
         opened(tmp_path, data)
+
+
+def test_fields_and_frames_of_a_later_release_are_passed_over(tmp_path):
+    (segment,) = archive.read_segments(packed(LOGS), "")
+    unknown_field = b"\xa2\x06\x05later"
+    index = zstandard.ZstdCompressor(write_checksum=True).compress(segment.index.SerializeToString() + unknown_field)
+    stored = [index, *segment.stored.frames[1:], zstandard.compress(b"later")]
+    assert read(opened(tmp_path, archive.standalone(frames.EncodedSegment(segment.index, stored)))) == LOGS
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -73,12 +103,80 @@ def test_altered_streams_in_sound_frames_never_give_wrong_bytes(tmp_path, seed):
     assert refused > 70
 
 
-def test_a_segment_that_claims_too_much_is_refused_before_it_is_decoded(tmp_path):
+def forged(text, streams=None, text_size=0, **log):
+    """An archive of one log, with sound checksums."""
+    index = SegmentIndex()
+    log = pb.Log(**{"name": "log", "size": len(text), "records": 1} | log)
+    index.entries.add(log=log, checksum=xxh3_64_intdigest(text), text_size=text_size)
+    return archive.standalone(frames.compress(index, list(map(memoryview, streams or [text])), Level.FAST))
+
+
+def one_template(rows, parameters=0, uses=b""):
+    """Streams that use the first row once. Each of its slots takes a new form."""
+    new = bytes(parameters)
+    return [rows, uses, b"", b"", b"\1", b"\0\0", b"\0", b"", new, new, b"\0\0", b"", b"", b"", b""]
+
+
+def test_a_forged_archive_can_be_sound(tmp_path):
+    assert read(opened(tmp_path, forged(b"abc\n", one_template(b"a\xf9\x80\x81c\nb\xff", 1)))) == {"log": b"abc\n"}
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [{"size": 1 << 40}, {"records": 1 << 63}, {"records": 0}, {"encoding": 7}, {"profile": 9}, {"profile": -1}],
+    ids=str,
+)
+def test_an_impossible_index_is_refused_before_anything_is_decoded(tmp_path, claim):
+    with pytest.raises(DamagedError, match=r"bad\.kiln"):
+        list(opened(tmp_path, forged(b"line\n", **claim)).logs(pb.Filters()))
+
+
+def test_an_index_without_logs_is_damage(tmp_path):
+    empty = archive.standalone(frames.compress(SegmentIndex(), [memoryview(b"")], Level.FAST))
+    with pytest.raises(DamagedError):
+        read(opened(tmp_path, empty))
+
+
+@pytest.mark.parametrize(("text", "size"), [(b"a\xff", 6), (b"a\xc3", 5), (b"ab", 5)])
+def test_text_that_is_not_what_a_utf16_log_gives(tmp_path, text, size):
+    source = opened(tmp_path, forged(text, text_size=len(text), size=size, encoding=pb.ENCODING_UTF16_LE))
+    with pytest.raises(DamagedError, match=r"bad\.kiln"):
+        read(source)
+    assert [damage.name for each in query.run("Verify", source, pb.VerifyRequest()) for damage in each.damaged] == [
+        "log"
+    ]
+
+
+@pytest.mark.parametrize(
+    "streams",
+    [
+        one_template(b"\xff"),
+        one_template(b"\xf9\x80\x81\xff\xff", 1),
+        one_template(b"a\xf8\x12b\n"),
+        one_template(b"a\xf9\x80\x81c\nb\n", 1),
+        one_template(b"a\xfd\xfd\n"),
+        [b"a\nb\nc\n"],
+    ],
+    ids=["empty", "empty form", "escaped newline", "newline in a form", "digests without uses", "plain"],
+)
+def test_a_record_that_is_not_one_line(tmp_path, streams):
+    source = opened(tmp_path, forged(b"a\nb\nc\n", streams))
+    with pytest.raises(DamagedError, match=r"bad\.kiln"):
+        list(query.run("Grep", source, pb.GrepRequest(patterns=["^"])))
+
+
+def test_a_short_log_cannot_claim_millions_of_pieces(tmp_path):
+    streams = one_template(b"a\n")
+    streams[5] = b"\0\xff\xff\x7f"
+    with pytest.raises(DamagedError, match="sequence has a wrong length"):
+        read(opened(tmp_path, forged(b"a\n", streams)))
+
+
+def test_a_frame_is_not_unpacked_beyond_what_the_index_says(tmp_path):
     (segment,) = archive.read_segments(packed(LOGS), "")
-    streams = frames.read_streams(segment.stored, range(len(frames.PARTS)))
-    segment.index.entries[0].log.size = 1 << 40
-    with pytest.raises(DamagedError, match="larger than a segment"):
-        read(opened(tmp_path, archive.standalone(frames.compress(segment.index, streams, Level.FAST))))
+    segment.stored.frames[1] = zstandard.ZstdCompressor(write_checksum=True).compress(bytes(10 * limits.MIB))
+    with pytest.raises(DamagedError, match="wrong header"):
+        read(opened(tmp_path, archive.standalone(segment.stored)))
 
 
 def damaged_in_the_middle(tmp_path, monkeypatch, segment_bytes):

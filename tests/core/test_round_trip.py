@@ -1,5 +1,7 @@
+import gzip
 import random
 import subprocess
+from pathlib import Path
 from shutil import which
 
 import pytest
@@ -136,9 +138,23 @@ def test_a_line_that_lost_its_newlines_is_many_records(tmp_path, small_segments,
     assert read(archive) == {"log": log}
 
 
-def test_an_archive_is_a_zstd_stream(tmp_path):
-    data = packed({"log": made_up_log(0, 5000)})
-    assert zstandard.ZstdDecompressor().decompressobj(read_across_frames=True).decompress(data)
+def test_random_bytes_do_not_grow():
+    assert len(packed({"noise": random.Random(0).randbytes(1_000_000)})) < 1_000_200
+
+
+def test_a_small_log_is_no_larger_than_with_gzip():
+    examples = list((Path(__file__).parents[2] / "examples").rglob("*.log"))
+    assert examples
+    for path in examples:
+        log = path.read_bytes()[:8000]
+        assert len(packed({"log": log})) <= len(gzip.compress(log, 9))
+
+
+@pytest.mark.parametrize("lines", [5, 5000])
+def test_an_archive_is_a_zstd_stream(lines):
+    data = packed({"log": made_up_log(0, lines)})
+    content = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True).decompress(data)
+    assert bool(content) == (lines > 5)  # a small segment is skipped
     if which("zstd"):
         subprocess.run(["zstd", "-tq"], input=data, check=True)
 

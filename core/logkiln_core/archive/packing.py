@@ -78,5 +78,5 @@ def warm_up() -> None:
     """Compile or load the codec's kernels, so that the first real call is quick."""
     segments: list[EncodedSegment] = []
     with SegmentWriter(segments.append, Level.FAST) as writer:
-        writer.add(pb.Log(), [b"12:00:00 warm\n"])
+        writer.add(pb.Log(), [b"12:00:00 warm\n" * 4000])  # too long to be stored plain
     Segment(segments[0], "").text(0)

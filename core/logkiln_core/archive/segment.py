@@ -119,8 +119,10 @@ def _rows(segment: Segment) -> Table:
 def _decoded(segment: Segment) -> Decoded:
     rows = segment.rows()
     with reading(segment.origin):
-        plain = is_plain(segment.index)
-        decoded = decode_plain(rows) if plain else decode(rows, _streams(segment, frames.STRUCTURE_PARTS))
+        if is_plain(segment.index):
+            decoded = decode_plain(rows)
+        else:
+            decoded = decode(rows, _streams(segment, frames.STRUCTURE_PARTS), segment.text_size)
         if len(decoded.first_piece) - 1 != segment.record_count:
             raise DamagedError("it has a wrong number of records")
     segment.memory -= _memory_of(rows)  # counted already

@@ -27,10 +27,10 @@ class Layout(NamedTuple):
     bounds: Ints  # where each column starts, when they are stored one after another
 
     @classmethod
-    def of(cls, templates: Table, sequence: Ints) -> "Layout":
+    def of(cls, templates: Table, sequence: Ints, text_size: int) -> "Layout":
         counts = np.diff(templates.first_gap).take(sequence)
-        if counts.sum() > limits.SEGMENT_PIECES + limits.SEGMENT_PARAMETERS:
-            raise DamagedError("it has more parameters than a segment can")
+        if counts.sum() > min(text_size, limits.SEGMENT_PIECES + limits.SEGMENT_PARAMETERS):
+            raise DamagedError("it has more parameters than it has room for")
         slots = ranges(templates.first_gap.take(sequence), counts)
         columns, sizes = np.empty_like(slots), np.zeros(COLUMNS, np.int32)
         _find_columns(templates.gap_kind, slots, columns, sizes)

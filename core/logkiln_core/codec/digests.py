@@ -42,10 +42,13 @@ def unpack(packed: Packed) -> Bytes:
     uses, sizes = from_varints(packed.uses, most), 2 * from_varints(packed.sizes, most)
     numbers = np.cumsum(uses == 0) - np.maximum(uses, 1)
     size = len(packed.text) - len(uses) + sizes[numbers].sum(dtype=np.float64)
-    if not 0 <= size <= limits.FRAME_BYTES:
+    if not 0 <= size <= limits.FRAME_BYTES or 2 * len(packed.digests) > limits.SEGMENT_BYTES:
         raise DamagedError("its digests are longer than a segment")
+    is_mark = packed.text == DIGEST
+    if np.count_nonzero(is_mark) != len(uses):
+        raise DamagedError("it has a wrong number of digests")
     digests = np.frombuffer(bytearray(packed.digests.tobytes().hex().encode()), np.uint8)
-    out, marks = np.zeros(int(size), np.uint8), np.flatnonzero(packed.text == DIGEST).astype(np.int32)
+    out, marks = np.zeros(int(size), np.uint8), np.flatnonzero(is_mark).astype(np.int32)
     _put_digests(packed.text, marks, digests, offsets(sizes), numbers.astype(np.int32), out)
     return out
 

@@ -37,7 +37,7 @@ def _tabulate(text: Bytes, record_ends: Ints, sample: int) -> _Tables:
     column_of_token = choose_columns(text, lines, tokens, shapes, pieces.line, sample)
     template_of_line, templates = write_templates(text, lines, tokens, column_of_token, has_marks)
     order = template_of_line.take(pieces.line)
-    layout = Layout.of(table.parse(templates.text), order)
+    layout = Layout.of(table.parse(templates.text), order, len(text))
     parameters = write_parameters(text, pieces, tokens, column_of_token, has_marks, len(layout.slots))
     return _Tables(templates.text, order, layout, *parameters)
 

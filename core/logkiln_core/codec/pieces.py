@@ -100,11 +100,7 @@ def _cut_records(text: Bytes, record_ends: Ints, pieces: Pieces, seen: Seen, fla
             if line >= seen.sizes[0] or flags[line] != kind or not is_span(seen, line, text, body, end):
                 line, _ = number_of(seen, text, body, end, kind)
                 flags[line] = kind
-            pieces.start[count], pieces.number[count], pieces.body[count], pieces.line[count] = (
-                start,
-                number,
-                body,
-                line,
-            )
+            pieces.start[count], pieces.number[count], pieces.body[count] = start, number, body
+            pieces.line[count] = line
             start, count = end, count + 1
     return count

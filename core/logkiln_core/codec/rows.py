@@ -142,12 +142,7 @@ def _write_parameters(
             if columns[token] == FOLDED:
                 continue
             if line == known:
-                span = (
-                    tokens.start[token],
-                    tokens.number[token],
-                    tokens.number_end[token],
-                    tokens.end[token],
-                )
+                span = tokens.start[token], tokens.number[token], tokens.number_end[token], tokens.end[token]
                 forms[at], numbers[at] = _parameter(text, span, has_marks, seen, out)
             else:
                 forms[at], numbers[at] = forms[source], numbers[source]

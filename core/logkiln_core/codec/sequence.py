@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logkiln_core import limits
 from logkiln_core.codec.integers import from_varints, to_varints, unzigzag, zigzag
 from logkiln_core.errors import DamagedError
 from logkiln_core.kernels.jit import Bytes, Ints, Longs, checked_kernel, inner, tight_kernel
@@ -34,10 +33,10 @@ def encode(templates: Ints, count: int) -> Sequence:
     return Sequence(to_varints(runs[: move_count + 1]), moves[:move_count], to_varints(zigzag(jumps[:jump_count])))
 
 
-def decode(stored: Sequence, count: int) -> Ints:
-    runs = from_varints(stored.runs, limits.SEGMENT_PIECES + 1)
+def decode(stored: Sequence, count: int, most: int) -> Ints:
+    runs = from_varints(stored.runs, most + 1)
     length = runs.sum(dtype=np.float64) + len(stored.moves)
-    if length > limits.SEGMENT_PIECES or len(runs) != len(stored.moves) + 1:
+    if length > most or len(runs) != len(stored.moves) + 1:
         raise DamagedError("its template sequence has a wrong length")
     templates = np.zeros(int(length), np.int32)
     jumps = unzigzag(from_varints(stored.jumps, len(templates)))

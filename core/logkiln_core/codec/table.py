@@ -59,7 +59,8 @@ def put_slot(out: Bytes, at: int, column: int) -> int:
 
 def parse(stored: Bytes) -> Table:
     marks = int(np.count_nonzero(stored > ESCAPE))
-    rows = min(marks + int(np.count_nonzero(stored == NEWLINE)), limits.SEGMENT_PIECES + limits.SEGMENT_PARAMETERS)
+    most = 2 * limits.SEGMENT_PIECES + limits.SEGMENT_PARAMETERS  # a template and a lead's form for each piece
+    rows = min(marks + int(np.count_nonzero(stored == NEWLINE)), most)
     table = Table(
         np.empty(len(stored), np.uint8),
         np.zeros(rows + 1, np.int32),
@@ -95,6 +96,8 @@ def _parse_rows(
         byte = stored[mark]
         size, i = copy(text, size, stored, i, mark + 1 if byte == NEWLINE else mark), mark + 1
         if byte == ESCAPE:
+            if stored[i] > END - ESCAPE:
+                raise IndexError
             text[size] = ESCAPE + stored[i]
             size, i = size + 1, i + 1
         elif byte == SLOT:

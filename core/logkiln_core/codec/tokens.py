@@ -12,12 +12,12 @@ from logkiln_core import limits
 from logkiln_core.codec.pieces import MAX_DIGITS, Lines
 from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
 from logkiln_core.kernels.memory import hash_span, mix
-from logkiln_core.records import SPACE, find_digit, is_digit, is_sixtieth, skip_digits
+from logkiln_core.records import COLON, SPACE, find_digit, is_digit, is_sixtieth, skip_digits
 
 IS_WORD = np.isin(np.arange(256), list((string.ascii_letters + string.digits).encode()))
 IS_JOINED = IS_WORD | np.isin(np.arange(256), list(b".-,:"))
 IS_HEX = np.isin(np.arange(256), list(b"0123456789abcdef"))
-ESC, DOT, DASH, COMMA, COLON = b"\x1b.-,:"
+ESC, DOT, DASH, COMMA = b"\x1b.-,"
 
 
 class Tokens(NamedTuple):
