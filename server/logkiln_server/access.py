@@ -9,11 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Self
 
+from sqlalchemy import Connection, select
+
 from logkiln_core.errors import DeniedError, UnauthenticatedError
 from logkiln_server import limits
 from logkiln_server.rpc.calls import Scope
 from logkiln_server.rpc.failures import explain
 from logkiln_server.rpc.interruption import Interruption
+from logkiln_server.store.schema import tokens
 from logkiln_server.store.secrets import Secrets, Token, hash_of
 
 log = logging.getLogger(__name__)
@@ -30,9 +33,21 @@ def scope_for(method: str) -> Scope:
     return _SCOPES.get(method, Scope.ADMIN)
 
 
+def bearer(authorization: str) -> str:
+    """The token in the value of an Authorization header, or nothing."""
+    scheme, _, secret = authorization.partition(" ")
+    return secret if scheme.lower() == "bearer" else ""
+
+
 def authorize(token: Token, method: str) -> None:
     if token.scope not in (needed := scope_for(method), Scope.ADMIN):
         raise DeniedError(f"{method} needs a token with {needed} scope, and {token.name!r} has {token.scope} scope")
+
+
+def confirm(connection: Connection, token: Token) -> None:
+    """Before a row is tied to a token by its name, which a later token may have taken."""
+    if not connection.scalar(select(tokens.c.name).where(tokens.c.hash == token.hash).with_for_update()):
+        raise UnauthenticatedError("the token was revoked")
 
 
 class Gate:
@@ -90,8 +105,8 @@ class Gate:
         async with self._reading:
             if self._as_of < since:
                 begun = time.monotonic()
-                tokens = await asyncio.wrap_future(self._thread.submit(self._secrets.tokens))
-                self._tokens, self._as_of = {token.hash: token for token in tokens}, begun
+                known = await asyncio.wrap_future(self._thread.submit(self._secrets.tokens))
+                self._tokens, self._as_of = {token.hash: token for token in known}, begun
                 for revoked, hashed in self._held.items():
                     if hashed not in self._tokens:
                         revoked.trigger(UnauthenticatedError("the token was revoked"))

@@ -4,7 +4,6 @@ import asyncio
 import gc
 import logging
 import signal
-import socket
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -23,6 +22,7 @@ from logkiln_server.bulk import service as bulk
 from logkiln_server.config import Config
 from logkiln_server.intake import service as intake
 from logkiln_server.intake.batcher import Batcher
+from logkiln_server.listening import listen
 from logkiln_server.live import service as live
 from logkiln_server.rpc import tokens
 from logkiln_server.rpc.calls import Behaviour
@@ -112,15 +112,13 @@ async def _stop(server: grpc.aio.Server, traffic: Traffic, seconds: float) -> No
 
 
 def _bind(server: grpc.aio.Server, address: str, credentials: grpc.ServerCredentials | None) -> tuple[str, int]:
-    host, port = locations.split_address(address)
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # gRPC does not say why it fails, and is content if it gets just one of the addresses of a name.
+    listen(address).close()
     try:
-        # gRPC does not say why it fails, and is content if it gets just one of the addresses of a name.
-        socket.create_server((host.strip("[]"), port), family=family).close()
-        return host, server.add_secure_port(address, credentials) if credentials else server.add_insecure_port(address)
-    except (OSError, RuntimeError) as error:
-        reason = (getattr(error, "strerror", None) or "the address cannot be used").partition(" (while")[0]
-        raise UnavailableError(f"cannot listen on {address}: {reason}") from None
+        port = server.add_secure_port(address, credentials) if credentials else server.add_insecure_port(address)
+    except RuntimeError:
+        raise UnavailableError(f"cannot listen on {address}: the address cannot be used") from None
+    return locations.split_address(address)[0], port
 
 
 async def _add_health_and_reflection(server: grpc.aio.Server) -> "health.aio.HealthServicer":

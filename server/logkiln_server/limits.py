@@ -97,5 +97,50 @@ TOKEN_LEASE_SECONDS = 0.5
 # One for each builder of a large farm, and few enough to read anew for each lease.
 TOKENS = 10_000
 
+# How long a browser stays signed in.
+SESSION_SECONDS = 14 * 86_400
+# How long a share link lasts unless its maker says otherwise, and at most, so that a forgotten one ends.
+LINK_SECONDS = 7 * 86_400
+LONGEST_LINK_SECONDS = 366 * 86_400
+
+# Strangers start the making of shared copies, so it has few threads; two, so that one huge log does not hold up others.
+COPY_THREADS = 2
+# Copies are kept compressed, and those being read also decoded.
+KEPT_COPIES = 500
+KEPT_COPY_BYTES = 128 * MIB
+DECODED_COPY_BYTES = 256 * MIB
+# How soon the copy of a purged or deleted log leaves memory.
+COPY_SWEEP_SECONDS = 2
+# The copy of a growing log is kept for so many times as long as it took to make.
+COPY_REST_FACTOR = 10
+
+# Content that is ready by then goes out with its page and its own status. Otherwise the page's top goes first.
+PAGE_PATIENCE_SECONDS = 0.1
+# Far more than any form of the web interface sends. Anyone can post the one that signs in.
+FORM_BYTES = 64 * KIB
+
+# The rest of this group keeps a page quick to make and to lay out. Logs, matches or table rows, and on request:
+PAGE_ROWS = 100
+MOST_PAGE_ROWS = 2500
+# A log's page fetches so many lines at a time. A longer line is cut, and links to its whole text.
+BLOCK_LINES = 500
+SHOWN_LINE_BYTES = 16 * KIB
+# A search: matches from each log unless just one is searched, lines around them, highlights in a line, and all text.
+MATCHES_PER_LOG = 5
+CONTEXT_LINES = 2
+MOST_CONTEXT_LINES = 10
+MARKED_MATCHES = 200
+SEARCH_PAGE_BYTES = 64 * MIB
+# A template: its latest builds, the parameters that are summed up, and the values of each.
+SHOWN_BUILDS = 20
+SUMMED_COLUMNS = 24
+TOP_VALUES = 5
+# A diff: its changes, and the names that its form offers.
+PAGE_CHANGES = 3000
+SUGGESTED_LOGS = 200
+# A share's preview: examples of each kind of redaction, and the lines that they are picked from.
+PREVIEW_EXAMPLES = 3
+PREVIEW_CANDIDATES = 200
+
 # The years 1 to 9999, which every client can show.
 LOG_TIMES = range(-62_135_596_800, 253_402_300_800)

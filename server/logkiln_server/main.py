@@ -10,8 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from logkiln_core.errors import KilnError
-from logkiln_server import heap, settings
-from logkiln_server import own_log as logs
+from logkiln_server import config_loader, heap, own_log
 from logkiln_server.config import Config
 from logkiln_server.own_log import LogFormat
 from logkiln_server.upkeep.commands import COMMANDS
@@ -34,13 +33,13 @@ def run(
     beat the file.
     """
     command = context.invoked_subcommand
-    logs.configure(LogFormat.TEXT if command else options["log_format"] or LogFormat.AUTO)
-    configured = settings.load(Config, config, options)
+    own_log.configure(LogFormat.TEXT if command else options["log_format"] or LogFormat.AUTO)
+    configured = config_loader.load(Config, config, options)
     if command:  # its options take their defaults from the settings of the same names
         context.default_map = {command: vars(configured)}
         return
-    logs.configure(configured.log_format)
-    logs.share_with_workers(configured.log_format)
+    own_log.configure(configured.log_format)
+    own_log.share_with_workers(configured.log_format)
     # Imported late: --help need not wait for them, and gRPC reads its environment as it loads.
     import asyncio
 

@@ -9,7 +9,7 @@ import pytest
 from logkiln_core.errors import InvalidError, LimitError
 from logkiln_core.profiles import Profile
 from logkiln_server.config import Config
-from logkiln_server.settings import load
+from logkiln_server.config_loader import load
 from logkiln_server.upkeep.commands import COMMANDS
 
 ROOT = Path(__file__).parents[2]

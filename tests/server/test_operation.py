@@ -20,7 +20,7 @@ from logkiln_core.errors import LimitError, NotFoundError, UnauthenticatedError,
 from logkiln_core.redaction import Settings
 from logkiln_proto.v1 import live_pb2
 from logkiln_proto.v1 import logkiln_pb2 as pb
-from logkiln_server import own_log as logs
+from logkiln_server import own_log
 from logkiln_server.rpc.queries import answer
 from logkiln_server.store.embedded import open_embedded
 from server.calls import (
@@ -100,7 +100,7 @@ def test_the_log_is_json_off_a_terminal(farm):
 def test_log_formats(capsys, monkeypatch, style, terminal, as_json):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     monkeypatch.setattr(logging.root, "handlers", [])
-    logs.configure(logs.LogFormat(style))
+    own_log.configure(own_log.LogFormat(style))
     logging.captureWarnings(False)
     try:
         raise ValueError("QUOTED".lower())

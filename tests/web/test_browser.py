@@ -63,7 +63,7 @@ def test_search_leads_to_a_folded_line(page, push, folder):
 
     page.get_by_role("link", name="Search").click()
     page.get_by_label("Name").fill(folder)
-    page.get_by_label("Text", exact=True).fill("src/M18.py")
+    page.get_by_label("Pattern").fill("src/M18.py")
     page.keyboard.press("Enter")
     expect(page.locator("mark")).to_have_text("src/m18.py")
     expect(page.locator(".context > a")).to_have_text(["18", "19", "21", "22"])
@@ -130,9 +130,9 @@ def test_markup_in_a_log_its_name_and_its_labels_stays_text(new_page, site, stor
         f"/?name={folder}&label={quote('<i>key</i>=' + MARKUP)}",
         f"/log/{quoted}",
         f"/raw/{quoted}",
-        f"/search?q={quote(MARKUP)}&log={quoted}",
+        f"/search?pattern={quote(MARKUP)}&fixed-strings&log={quoted}",
         f"/templates?log={quoted}",
-        f"/template/{template}?log={quoted}&column=1&value={quote(MARKUP)}",
+        f"/template/{template}?log={quoted}&where=1={quote(MARKUP)}",
         f"/diff?good={good}&bad={quoted}",
         f"/share/{quoted}",
         store.create_link(name).url,

@@ -10,7 +10,7 @@ from logkiln_server.config import Config
 from server.certificates import issue
 from web.visits import Visitor
 
-PAGES = "/ /log/x /raw/x /lines/x /why/x /state/x /search?q=x /templates /template/0 /diff /overview /share/x /links /x"
+PAGES = "/ /log/x /raw/x /lines/x /why/x /state/x /search /templates /template/0 /diff /overview /share/x /links /x"
 
 
 def test_every_page_needs_a_read_token(site, stranger):

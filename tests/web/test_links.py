@@ -2,11 +2,15 @@ import json
 import re
 import subprocess
 import sys
+from io import BytesIO
+from urllib.parse import urlsplit
 
 import pytest
 
 import logkiln
-from logkiln_server.web.copies import _renewed
+from logkiln_proto.v1.links_pb2 import ListLinksRequest
+from server.calls import connect
+from web.visits import Visitor
 
 LOG = """\
 Cloning into /home/demouser/work/shop
@@ -20,6 +24,13 @@ PARTS = "", "/raw", "/lines", "/why", "/state"
 
 def pseudonyms(answer):
     return set(re.findall(r"\[\w+-[0-9a-f]{12}\]", answer.text))
+
+
+def makers(site, name):
+    """The tokens that made a log's links. A shared store numbers its admin tokens."""
+    with connect(site) as remote:
+        listed = remote.query("ListLinks", ListLinksRequest(names=[name]))
+        return [response.link.token.partition("-")[0] for response in listed]
 
 
 def test_a_link_shows_a_strict_copy_and_nothing_else(site, store, push, folder, reader, stranger):
@@ -67,10 +78,58 @@ def test_what_ends_a_link(store, push, stranger, ending):
     assert store.list_links(name) == []
 
 
-def test_a_pseudonym_that_spans_two_chunks_is_replaced():
-    text = b"[x] by [user-0123456789ab] on [host-0123456789ab]"
-    results = {b"".join(_renewed([text[:at], text[at:]], b"key")) for at in range(len(text))}
-    assert len(results) == 1 and b"0123456789ab" not in (result := results.pop()) and len(result) == len(text)
+def test_revoking_a_token_ends_its_links_and_no_others(site, store, push, folder, stranger):
+    name, secret, browser = push(LOG), store.create_token(folder, "read"), Visitor(site.url)
+    with logkiln.connect(site.address, secret) as leaked:
+        urls = [leaked.create_link(name).url]
+    made = browser.post(f"/share/{name}", {"expires": "1d", "key": browser.sign_in(secret)})
+    urls += re.findall(r'id="link" value="([^"]+)"', made.html)
+    other = store.create_link(name)
+    assert sorted(makers(site, name)) == ["admin", folder, folder]
+    assert [stranger.get(url).status for url in urls] == [200, 200]
+    store.revoke_token(folder)
+    store.create_token(folder, "read")  # a new token of that name does not bring them back
+    assert {stranger.get(url + part).status for url in urls for part in PARTS} == {404}
+    assert makers(site, name) == ["admin"] and stranger.get(other.url).status == 200
+
+
+def test_only_its_maker_or_an_admin_revokes_a_link(site, store, push, folder, stranger):
+    name, secret, browser = push(LOG), store.create_token(folder, "read"), Visitor(site.url)
+    foreign, key = store.create_link(name), browser.sign_in(secret)
+    with logkiln.connect(site.address, secret) as member:
+        first, second, third = (member.create_link(name) for _ in range(3))
+        page = browser.get(f"/share/{name}").html
+        assert foreign.id in page and page.count(f">{folder}</td>") == 3
+        assert set(re.findall(r'name="revoke" value="(\w+)"', page)) == {first.id, second.id, third.id}
+        for id_or_url in (foreign.id, foreign.url):
+            with pytest.raises(logkiln.DeniedError, match="only the token 'admin"):
+                member.revoke_link(id_or_url)
+        assert browser.post("/links", {"revoke": foreign.id, "key": key}).status == 403
+        member.revoke_link(first.id)
+    assert browser.post("/links", {"revoke": second.id, "key": key}).status == 303
+    store.revoke_link(third.id)
+    assert [stranger.get(link.url).status for link in (foreign, first, second, third)] == [200, 404, 404, 404]
+
+
+def test_the_admin_tokens_links_outlast_a_restart_but_not_its_renewal(start_server):
+    def restarted():
+        server.stop()
+        return start_server("--http", "127.0.0.1:0", data=server.data)
+
+    def statuses():
+        visitor = Visitor((server.data / "url").read_text().strip())
+        return [visitor.get(urlsplit(link.url).path).status for link in links]
+
+    server = start_server("--http", "127.0.0.1:0")
+    with logkiln.connect(server.address, server.token) as admin:
+        admin.push(BytesIO(LOG.encode()), name="build.log")
+        with logkiln.connect(server.address, server.token_for("read")) as member:
+            links = admin.create_link("build.log"), member.create_link("build.log")
+    server = restarted()
+    assert statuses() == [200, 200]
+    (server.data / "admin.token").unlink()
+    server = restarted()
+    assert statuses() == [404, 200]
 
 
 def test_the_command(site, push, stranger, monkeypatch):
@@ -82,7 +141,7 @@ def test_the_command(site, push, stranger, monkeypatch):
     url = share(name := push(LOG), "--link", "--expires", "2h").stdout.strip()
     assert "the build failed" in stranger.get(url).text
     listed = json.loads(share(name, "--links", "--json").stdout)
-    assert listed.keys() == {"id", "name", "created", "expires"}
+    assert listed.keys() >= {"id", "name", "created", "expires"} and url not in listed.values()
     assert share("--revoke", listed["id"]).returncode == 0
     assert stranger.get(url).status == 404
     assert "give only one" in share(name, "--link", "-o", "copy.log").stderr

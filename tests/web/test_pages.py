@@ -56,8 +56,10 @@ def test_the_list_filters_and_pages(store, folder, reader, tmp_path):
     [
         ("/?since=soon", "is not a time"),
         ("/?label=x", "key=value"),
-        ("/search?q=(&regex=on", "RE2 cannot take"),
-        ("/search?q=x&context=-1", "whole number"),
+        ("/search?pattern=(", "RE2 cannot take"),
+        ("/search?pattern=x&context=-1", "whole number"),
+        ("/templates?sort=rare", "count or rarity"),
+        ("/template/0123456789abcdef?where=flask", "such as 1=flask"),
         ("/diff?good=absent&bad=absent", "No log is named"),
     ],
 )
@@ -67,22 +69,22 @@ def test_bad_input_is_explained_on_its_page(reader, path, reason):
 
 def test_search_shows_a_match_that_was_overwritten_or_lies_far_to_the_right(push, reader):
     name = push("before\nneedle one\rhay\n" + "hay " * 20_000 + "needle two\n")
-    found = reader.get(f"/search?q=NEEDLE&log={name}")
+    found = reader.get(f"/search?pattern=NEEDLE&ignore-case&log={name}")
     assert re.findall(r"<mark[^>]*>(\w+)</mark> (\w+)", found.html) == [("needle", "one"), ("needle", "two")]
     assert len(found.body) < 20_000
-    assert "No line matches" in reader.get(f"/search?q=NEEDLE&case=on&log={name}").text
+    assert "No line matches" in reader.get(f"/search?pattern=NEEDLE&log={name}").text
 
 
 def test_templates_diff_and_overview_lead_to_lines(push, folder, reader):
     good = push("start\nUsing pillow 9.1.0\ntook 3s\npassword=plum-Tree-77\n", "1.log", time="2026-03-01")
     bad = push("start\n\nUsing pillow 9.2.0\ntook 5s\ntook 5s\nfatal: no luck\n", "2.log", time="2026-03-20")
-    template = reader.get(hrefs(reader.get(f"/templates?name={folder}&q=took"), "/template/")[0])
+    template = reader.get(hrefs(reader.get(f"/templates?name={folder}&pattern=took"), "/template/")[0])
     assert hrefs(template, r'/log/[^"]*#') == [f"/log/{good}#L3", f"/log/{bad}#L4", f"/log/{bad}#L5"]
     assert re.findall(r"<title>(2026\S+ [\d:]+|2026\S+): ([1-9])", template.html) == [
         ("2026-03-01 00:00", "1"),
         ("2026-03-20 00:00", "2"),
     ]
-    narrowed = reader.get(hrefs(template, r'/template/[^"]*value=3s')[0].partition("#")[0])
+    narrowed = reader.get(hrefs(template, r'/template/[^"]*where=1%3D3s')[0].partition("#")[0])
     assert hrefs(narrowed, r'/log/[^"]*#') == [f"/log/{good}#L3"]
 
     diff = reader.get(f"/diff?good={good}&bad={bad}")
@@ -90,6 +92,17 @@ def test_templates_diff_and_overview_lead_to_lines(push, folder, reader):
     assert re.findall(r"<mark[^>]*>([^<]+)", diff.html) == ["9.1.0", "9.2.0"]
     overview = reader.get(f"/overview?name={folder}")
     assert "<dd>2</dd><dd>10 lines</dd>" in overview.html and re.search(r"password\s+1\s", overview.text)
+    assert hrefs(reader.get(hrefs(overview, r'/search\?[^"]*pattern')[0]), r'/log/[^"]*#') == [f"/log/{good}#L4"]
+
+
+def test_an_address_takes_the_words_of_the_command_line(push, reader):
+    name = push("a.c\nabc\nA.C\nabc\nxa.c\n")
+    for flags, lines in {"": "1245", "&fixed-strings": "15", "&ignore-case": "12345", "&word-regexp": "124"}.items():
+        found = reader.get(f"/search?pattern=a.c&context=0&log={name}{flags}")
+        assert hrefs(found, r'/log/[^"]*#') == [f"/log/{name}#L{line}" for line in lines]
+    for sort, first in {"count": "&lt;*&gt;", "rarity": "A.C"}.items():
+        name = push("1\n2\nA.C\n", sort)
+        assert first in reader.get(f"/templates?log={name}&sort={sort}&limit=1").html
 
 
 def test_a_slow_page_begins_at_once_and_its_work_ends_when_the_visitor_leaves():

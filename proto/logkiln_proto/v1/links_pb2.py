@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1clogkiln_proto/v1/links.proto\x12\nlogkiln.v1\"B\n\x04Link\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07\x63reated\x18\x03 \x01(\x03\x12\x0f\n\x07\x65xpires\x18\x04 \x01(\x03\"I\n\x11\x43reateLinkRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x17\n\nexpires_in\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\r\n\x0b_expires_in\"A\n\x12\x43reateLinkResponse\x12\x1e\n\x04link\x18\x01 \x01(\x0b\x32\x10.logkiln.v1.Link\x12\x0b\n\x03url\x18\x02 \x01(\t\"!\n\x10ListLinksRequest\x12\r\n\x05names\x18\x01 \x03(\t\"3\n\x11ListLinksResponse\x12\x1e\n\x04link\x18\x01 \x01(\x0b\x32\x10.logkiln.v1.Link\"!\n\x11RevokeLinkRequest\x12\x0c\n\x04link\x18\x01 \x01(\t\"\x14\n\x12RevokeLinkResponse2\xf1\x01\n\x05Links\x12M\n\nCreateLink\x12\x1d.logkiln.v1.CreateLinkRequest\x1a\x1e.logkiln.v1.CreateLinkResponse0\x01\x12J\n\tListLinks\x12\x1c.logkiln.v1.ListLinksRequest\x1a\x1d.logkiln.v1.ListLinksResponse0\x01\x12M\n\nRevokeLink\x12\x1d.logkiln.v1.RevokeLinkRequest\x1a\x1e.logkiln.v1.RevokeLinkResponse0\x01\x42\x16Z\x14logkiln/v1;logkilnv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1clogkiln_proto/v1/links.proto\x12\nlogkiln.v1\"Q\n\x04Link\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07\x63reated\x18\x03 \x01(\x03\x12\x0f\n\x07\x65xpires\x18\x04 \x01(\x03\x12\r\n\x05token\x18\x05 \x01(\t\"I\n\x11\x43reateLinkRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x17\n\nexpires_in\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\r\n\x0b_expires_in\"A\n\x12\x43reateLinkResponse\x12\x1e\n\x04link\x18\x01 \x01(\x0b\x32\x10.logkiln.v1.Link\x12\x0b\n\x03url\x18\x02 \x01(\t\"!\n\x10ListLinksRequest\x12\r\n\x05names\x18\x01 \x03(\t\"3\n\x11ListLinksResponse\x12\x1e\n\x04link\x18\x01 \x01(\x0b\x32\x10.logkiln.v1.Link\"!\n\x11RevokeLinkRequest\x12\x0c\n\x04link\x18\x01 \x01(\t\"\x14\n\x12RevokeLinkResponse2\xf1\x01\n\x05Links\x12M\n\nCreateLink\x12\x1d.logkiln.v1.CreateLinkRequest\x1a\x1e.logkiln.v1.CreateLinkResponse0\x01\x12J\n\tListLinks\x12\x1c.logkiln.v1.ListLinksRequest\x1a\x1d.logkiln.v1.ListLinksResponse0\x01\x12M\n\nRevokeLink\x12\x1d.logkiln.v1.RevokeLinkRequest\x1a\x1e.logkiln.v1.RevokeLinkResponse0\x01\x42\x16Z\x14logkiln/v1;logkilnv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,19 +33,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\024logkiln/v1;logkilnv1'
   _globals['_LINK']._serialized_start=44
-  _globals['_LINK']._serialized_end=110
-  _globals['_CREATELINKREQUEST']._serialized_start=112
-  _globals['_CREATELINKREQUEST']._serialized_end=185
-  _globals['_CREATELINKRESPONSE']._serialized_start=187
-  _globals['_CREATELINKRESPONSE']._serialized_end=252
-  _globals['_LISTLINKSREQUEST']._serialized_start=254
-  _globals['_LISTLINKSREQUEST']._serialized_end=287
-  _globals['_LISTLINKSRESPONSE']._serialized_start=289
-  _globals['_LISTLINKSRESPONSE']._serialized_end=340
-  _globals['_REVOKELINKREQUEST']._serialized_start=342
-  _globals['_REVOKELINKREQUEST']._serialized_end=375
-  _globals['_REVOKELINKRESPONSE']._serialized_start=377
-  _globals['_REVOKELINKRESPONSE']._serialized_end=397
-  _globals['_LINKS']._serialized_start=400
-  _globals['_LINKS']._serialized_end=641
+  _globals['_LINK']._serialized_end=125
+  _globals['_CREATELINKREQUEST']._serialized_start=127
+  _globals['_CREATELINKREQUEST']._serialized_end=200
+  _globals['_CREATELINKRESPONSE']._serialized_start=202
+  _globals['_CREATELINKRESPONSE']._serialized_end=267
+  _globals['_LISTLINKSREQUEST']._serialized_start=269
+  _globals['_LISTLINKSREQUEST']._serialized_end=302
+  _globals['_LISTLINKSRESPONSE']._serialized_start=304
+  _globals['_LISTLINKSRESPONSE']._serialized_end=355
+  _globals['_REVOKELINKREQUEST']._serialized_start=357
+  _globals['_REVOKELINKREQUEST']._serialized_end=390
+  _globals['_REVOKELINKRESPONSE']._serialized_start=392
+  _globals['_REVOKELINKRESPONSE']._serialized_end=412
+  _globals['_LINKS']._serialized_start=415
+  _globals['_LINKS']._serialized_end=656
 # @@protoc_insertion_point(module_scope)

@@ -26,12 +26,15 @@ class Link(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     CREATED_FIELD_NUMBER: _builtins.int
     EXPIRES_FIELD_NUMBER: _builtins.int
+    TOKEN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the link, and does not open it."""
     name: _builtins.str
     """Of the log."""
     created: _builtins.int
     expires: _builtins.int
+    token: _builtins.str
+    """The name of the token that made it."""
     def __init__(
         self,
         *,
@@ -39,10 +42,11 @@ class Link(_message.Message):
         name: _builtins.str = ...,
         created: _builtins.int = ...,
         expires: _builtins.int = ...,
+        token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "expires", b"expires", "id", b"id", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "expires", b"expires", "id", b"id", "name", b"name", "token", b"token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -27,7 +27,8 @@ if _version_not_supported:
 
 class LinksStub:
     """A link shows anyone who has it a copy of one log, under the strict profile and without its name, time or labels.
-    It ends when it expires or is revoked, and when the log is deleted or replaced. Every method needs a read token.
+    It ends when it expires or is revoked, when the token that made it is revoked, and when the log is deleted or
+    replaced. Every method needs a read token.
     """
 
     def __init__(self, channel):
@@ -55,7 +56,8 @@ class LinksStub:
 
 class LinksServicer:
     """A link shows anyone who has it a copy of one log, under the strict profile and without its name, time or labels.
-    It ends when it expires or is revoked, and when the log is deleted or replaced. Every method needs a read token.
+    It ends when it expires or is revoked, when the token that made it is revoked, and when the log is deleted or
+    replaced. Every method needs a read token.
     """
 
     def CreateLink(self, request, context):
@@ -67,14 +69,14 @@ class LinksServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListLinks(self, request, context):
-        """Lists the links that are open, in order of log name and then of making, one a message.
+        """Lists the open links of all tokens, in order of log name and then of making, one a message.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def RevokeLink(self, request, context):
-        """Ends a link. Answers with one message.
+        """Ends a link. Answers with one message. Another token's link is PERMISSION_DENIED, except to an admin token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -108,7 +110,8 @@ def add_LinksServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class Links:
     """A link shows anyone who has it a copy of one log, under the strict profile and without its name, time or labels.
-    It ends when it expires or is revoked, and when the log is deleted or replaced. Every method needs a read token.
+    It ends when it expires or is revoked, when the token that made it is revoked, and when the log is deleted or
+    replaced. Every method needs a read token.
     """
 
     @staticmethod

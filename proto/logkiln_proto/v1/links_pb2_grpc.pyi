@@ -28,7 +28,8 @@ GRPC_VERSION: str
 
 class LinksStub:
     """A link shows anyone who has it a copy of one log, under the strict profile and without its name, time or labels.
-    It ends when it expires or is revoked, and when the log is deleted or replaced. Every method needs a read token.
+    It ends when it expires or is revoked, when the token that made it is revoked, and when the log is deleted or
+    replaced. Every method needs a read token.
     """
 
     @_typing.overload
@@ -40,14 +41,15 @@ class LinksStub:
     hash. A server that has neither a web interface nor a public URL answers INVALID_ARGUMENT.
     """
     ListLinks: _grpc.UnaryStreamMultiCallable[_links_pb2.ListLinksRequest, _links_pb2.ListLinksResponse]
-    """Lists the links that are open, in order of log name and then of making, one a message."""
+    """Lists the open links of all tokens, in order of log name and then of making, one a message."""
     RevokeLink: _grpc.UnaryStreamMultiCallable[_links_pb2.RevokeLinkRequest, _links_pb2.RevokeLinkResponse]
-    """Ends a link. Answers with one message."""
+    """Ends a link. Answers with one message. Another token's link is PERMISSION_DENIED, except to an admin token."""
 
 @_typing.type_check_only
 class LinksAsyncStub(LinksStub):
     """A link shows anyone who has it a copy of one log, under the strict profile and without its name, time or labels.
-    It ends when it expires or is revoked, and when the log is deleted or replaced. Every method needs a read token.
+    It ends when it expires or is revoked, when the token that made it is revoked, and when the log is deleted or
+    replaced. Every method needs a read token.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -56,13 +58,14 @@ class LinksAsyncStub(LinksStub):
     hash. A server that has neither a web interface nor a public URL answers INVALID_ARGUMENT.
     """
     ListLinks: _aio.UnaryStreamMultiCallable[_links_pb2.ListLinksRequest, _links_pb2.ListLinksResponse]  # type: ignore[assignment]
-    """Lists the links that are open, in order of log name and then of making, one a message."""
+    """Lists the open links of all tokens, in order of log name and then of making, one a message."""
     RevokeLink: _aio.UnaryStreamMultiCallable[_links_pb2.RevokeLinkRequest, _links_pb2.RevokeLinkResponse]  # type: ignore[assignment]
-    """Ends a link. Answers with one message."""
+    """Ends a link. Answers with one message. Another token's link is PERMISSION_DENIED, except to an admin token."""
 
 class LinksServicer(metaclass=_abc_1.ABCMeta):
     """A link shows anyone who has it a copy of one log, under the strict profile and without its name, time or labels.
-    It ends when it expires or is revoked, and when the log is deleted or replaced. Every method needs a read token.
+    It ends when it expires or is revoked, when the token that made it is revoked, and when the log is deleted or
+    replaced. Every method needs a read token.
     """
 
     @_abc_1.abstractmethod
@@ -81,7 +84,7 @@ class LinksServicer(metaclass=_abc_1.ABCMeta):
         request: _links_pb2.ListLinksRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_links_pb2.ListLinksResponse], _abc.AsyncIterator[_links_pb2.ListLinksResponse]]:
-        """Lists the links that are open, in order of log name and then of making, one a message."""
+        """Lists the open links of all tokens, in order of log name and then of making, one a message."""
 
     @_abc_1.abstractmethod
     def RevokeLink(
@@ -89,6 +92,6 @@ class LinksServicer(metaclass=_abc_1.ABCMeta):
         request: _links_pb2.RevokeLinkRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_links_pb2.RevokeLinkResponse], _abc.AsyncIterator[_links_pb2.RevokeLinkResponse]]:
-        """Ends a link. Answers with one message."""
+        """Ends a link. Answers with one message. Another token's link is PERMISSION_DENIED, except to an admin token."""
 
 def add_LinksServicer_to_server(servicer: LinksServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -27,7 +27,7 @@ class _ScopeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Scope.ValueType
     SCOPE_WRITE: _Scope.ValueType  # 1
     """Push, Compare and Append, without replacing a log."""
     SCOPE_READ: _Scope.ValueType  # 2
-    """Follow, and every query but Pseudonym."""
+    """Follow, every query but Pseudonym, making and listing share links, and revoking its own."""
     SCOPE_ADMIN: _Scope.ValueType  # 3
     """Everything."""
 
@@ -38,7 +38,7 @@ SCOPE_UNSPECIFIED: Scope.ValueType  # 0
 SCOPE_WRITE: Scope.ValueType  # 1
 """Push, Compare and Append, without replacing a log."""
 SCOPE_READ: Scope.ValueType  # 2
-"""Follow, and every query but Pseudonym."""
+"""Follow, every query but Pseudonym, making and listing share links, and revoking its own."""
 SCOPE_ADMIN: Scope.ValueType  # 3
 """Everything."""
 Global___Scope: _TypeAlias = Scope  # noqa: Y015

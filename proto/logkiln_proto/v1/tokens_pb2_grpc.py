@@ -72,8 +72,9 @@ class TokensServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RevokeToken(self, request, context):
-        """Deletes a token, and ends the calls that are open under it with UNAUTHENTICATED. Answers with one message, once
-        no server that shares the catalog accepts the token. The token named `admin` cannot be revoked.
+        """Deletes a token with its share links and browser sessions, and ends the calls that are open under it with
+        UNAUTHENTICATED. Answers with one message, once no server that shares the catalog accepts the token. The token
+        named `admin` cannot be revoked.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -40,8 +40,9 @@ class TokensStub:
     ListTokens: _grpc.UnaryStreamMultiCallable[_tokens_pb2.ListTokensRequest, _tokens_pb2.ListTokensResponse]
     """Lists tokens in name order, one a message."""
     RevokeToken: _grpc.UnaryStreamMultiCallable[_tokens_pb2.RevokeTokenRequest, _tokens_pb2.RevokeTokenResponse]
-    """Deletes a token, and ends the calls that are open under it with UNAUTHENTICATED. Answers with one message, once
-    no server that shares the catalog accepts the token. The token named `admin` cannot be revoked.
+    """Deletes a token with its share links and browser sessions, and ends the calls that are open under it with
+    UNAUTHENTICATED. Answers with one message, once no server that shares the catalog accepts the token. The token
+    named `admin` cannot be revoked.
     """
 
 @_typing.type_check_only
@@ -56,8 +57,9 @@ class TokensAsyncStub(TokensStub):
     ListTokens: _aio.UnaryStreamMultiCallable[_tokens_pb2.ListTokensRequest, _tokens_pb2.ListTokensResponse]  # type: ignore[assignment]
     """Lists tokens in name order, one a message."""
     RevokeToken: _aio.UnaryStreamMultiCallable[_tokens_pb2.RevokeTokenRequest, _tokens_pb2.RevokeTokenResponse]  # type: ignore[assignment]
-    """Deletes a token, and ends the calls that are open under it with UNAUTHENTICATED. Answers with one message, once
-    no server that shares the catalog accepts the token. The token named `admin` cannot be revoked.
+    """Deletes a token with its share links and browser sessions, and ends the calls that are open under it with
+    UNAUTHENTICATED. Answers with one message, once no server that shares the catalog accepts the token. The token
+    named `admin` cannot be revoked.
     """
 
 class TokensServicer(metaclass=_abc_1.ABCMeta):
@@ -87,8 +89,9 @@ class TokensServicer(metaclass=_abc_1.ABCMeta):
         request: _tokens_pb2.RevokeTokenRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_tokens_pb2.RevokeTokenResponse], _abc.AsyncIterator[_tokens_pb2.RevokeTokenResponse]]:
-        """Deletes a token, and ends the calls that are open under it with UNAUTHENTICATED. Answers with one message, once
-        no server that shares the catalog accepts the token. The token named `admin` cannot be revoked.
+        """Deletes a token with its share links and browser sessions, and ends the calls that are open under it with
+        UNAUTHENTICATED. Answers with one message, once no server that shares the catalog accepts the token. The token
+        named `admin` cannot be revoked.
         """
 
 def add_TokensServicer_to_server(servicer: TokensServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

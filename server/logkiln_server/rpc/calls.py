@@ -3,7 +3,10 @@
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from logkiln_server.store.secrets import Token
 
 Send = Callable[[Any], Awaitable[None]]
 # Takes the request, or an asynchronous iterator of them, and sends the responses.
@@ -17,3 +20,4 @@ class Scope(StrEnum):
 
 
 caller: ContextVar[Scope] = ContextVar("caller")
+calling_token: "ContextVar[Token]" = ContextVar("calling_token")

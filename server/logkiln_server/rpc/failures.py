@@ -4,7 +4,7 @@ import logging
 import traceback
 
 from logkiln_core.errors import KilnError, UnavailableError
-from logkiln_server import own_log as logs
+from logkiln_server import own_log
 
 log = logging.getLogger(__name__)
 
@@ -13,7 +13,7 @@ def explain(error: Exception) -> KilnError:
     """An unforeseen exception's message could quote unredacted text, so only its kind and place are kept."""
     if isinstance(error, KilnError):
         return error
-    logs.configure_in_worker()
+    own_log.configure_in_worker()
     if isinstance(error, OSError) and error.strerror:
         log.error("storage failed: %s", error.strerror)
         return UnavailableError(f"the server's storage failed: {error.strerror}")

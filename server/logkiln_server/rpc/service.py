@@ -13,8 +13,8 @@ from google.protobuf.message_factory import GetMessageClass
 from logkiln_core.errors import DeniedError, LimitError, UnauthenticatedError
 from logkiln_proto.v1.services import SERVICES
 from logkiln_server import metrics
-from logkiln_server.access import Gate, authorize
-from logkiln_server.rpc.calls import Behaviour, Scope, caller
+from logkiln_server.access import Gate, authorize, bearer
+from logkiln_server.rpc.calls import Behaviour, Scope, caller, calling_token
 from logkiln_server.rpc.failures import explain
 from logkiln_server.rpc.traffic import Traffic
 
@@ -66,21 +66,18 @@ class Service:
     async def _call(self, method: MethodDescriptor, request: Any, context: Context, fields: dict[str, str]) -> None:
         # If these went with the first message, and its sending were interrupted, gRPC could send no status.
         await _deliver(context.send_initial_metadata(()))
-        token = await self._gate.identify(_bearer(dict(context.invocation_metadata() or ())))
+        metadata: dict[str, Any] = dict(context.invocation_metadata() or ())
+        token = await self._gate.identify(bearer(metadata.get("authorization", "")))
         fields["token"] = token.name
         authorize(token, method.name)
         caller.set(Scope(token.scope))
+        calling_token.set(token)
         if method.client_streaming:
             request = self._traffic.requests(method.name, context.read)
         # A token that revokes itself is still told that it has.
         holding = nullcontext() if method.name == "RevokeToken" else self._gate.holding(token)
         async with holding, self._traffic.admitting(method.name, method.client_streaming):
             await self._behaviours[method.name](request, lambda message: _deliver(context.write(message)))
-
-
-def _bearer(metadata: dict[str, Any]) -> str:
-    scheme, _, secret = metadata.get("authorization", "").partition(" ")
-    return str(secret) if scheme.lower() == "bearer" else ""
 
 
 async def _deliver(sending: Awaitable[None]) -> None:

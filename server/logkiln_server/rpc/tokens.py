@@ -47,7 +47,8 @@ async def _revoke(gate: Gate, request: pb.RevokeTokenRequest, send: Send) -> Non
     if request.name == "admin":
         raise DeniedError(
             "the token 'admin' is the way in that always remains;"
-            f" to change it, delete {locations.TOKEN_FILE} in the data folder and restart the server"
+            f" to change it and end its share links, delete {locations.TOKEN_FILE} in the data folder and restart"
+            " the server"
         )
     await gate.revoke(request.name)
     log.info("token revoked", extra={"token": request.name})

@@ -7,16 +7,14 @@ import numpy as np
 from markupsafe import Markup
 
 from logkiln_core.archive.source import Source
-from logkiln_core.errors import NotFoundError
+from logkiln_core.explain.log import Log
 from logkiln_core.explain.wording import cues_of, is_alarming
-from logkiln_core.query.texts import slices, stored_logs
 from logkiln_core.templates.template import templates_of
 from logkiln_core.templates.texts import Texts
-from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.limits import BLOCK_LINES
 from logkiln_server.web.markup import marked_up
 from logkiln_server.web.terminal import Shown, Terminal
 
-BLOCK_LINES = 500
 # A line repeats if one of so many before it has its template, which also catches templates that take turns.
 _CYCLE = 8
 _SHORTEST_FOLD = 6
@@ -54,20 +52,14 @@ def alarming(shown: list[Shown]) -> list[bool]:
 
 
 def _records(source: Source, name: str, wanted: range) -> list[bytes]:
-    if not (stored := next(stored_logs(source, pb.Filters(names=[name])), None)):
-        raise NotFoundError("the log has been removed")
-    records = []
-    for _, extent, some in slices(stored, wanted):
-        if some:
-            segment = source.segment(extent.segment)
-            places = np.array(some) + segment.records(extent.entry).start
-            records += [text[:-1] for text in Texts(*segment.render(places, as_lines=True)).strings()]
-    return records
+    log = Log.named(source, name)
+    records = np.arange(wanted.start, min(wanted.stop, log.size))
+    return [text[:-1] for batch in log.raw(records) for text in batch.strings()]
 
 
 def _repeating(shown: list[Shown]) -> list[bool]:
     """A template depends on its record alone, so the rest of the log is not needed. An error is never folded away."""
     if not shown:
         return []
-    templates, faults = templates_of(*Texts.of([each.text for each in shown]))[2].tolist(), alarming(shown)
+    templates, faults = templates_of(*Texts.of([each.text for each in shown])).of_record.tolist(), alarming(shown)
     return [not faults[at] and each in templates[max(at - _CYCLE, 0) : at] for at, each in enumerate(templates)]

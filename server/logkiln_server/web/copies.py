@@ -18,26 +18,16 @@ from logkiln_core.archive.packing import SegmentWriter
 from logkiln_core.archive.segment import Segment
 from logkiln_core.archive.source import Extent
 from logkiln_core.errors import KilnError, UnavailableError
-from logkiln_core.limits import MIB
 from logkiln_core.profiles import Level, Profile
 from logkiln_core.query.texts import texts
 from logkiln_core.redaction import Redactor, Report
-from logkiln_core.redaction.marks import LONGEST_MARK, Marker
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
 from logkiln_server.store import live
 from logkiln_server.store.live import Head
 from logkiln_server.store.store import Store
 
 NAME = "shared.log"
-# Strangers start this work, so it has few threads; two, so that one huge log does not hold up the others.
-THREADS = 2
-# Copies are kept compressed, and those being read also decoded.
-KEPT_COPIES = 500
-KEPT_BYTES = 128 * MIB
-DECODED_BYTES = 256 * MIB
-SWEEP_SECONDS = 2
-# The copy of a growing log is kept for so many times as long as it took to make.
-REST_FACTOR = 10
 
 _segment_numbers = count()
 
@@ -62,7 +52,7 @@ class Copy:
         self.hidden = report.counts if report else Counter()
         self.memory = sum(len(frame) for segment in encoded for frame in segment.frames)
         self.version = xxh3_64_hexdigest(repr(checksums).encode())
-        self.rested = time.monotonic() + REST_FACTOR * (time.monotonic() - begun)
+        self.rested = time.monotonic() + limits.COPY_REST_FACTOR * (time.monotonic() - begun)
 
     def logs(self, filters: pb.Filters, after: str = "") -> Iterator[pb.Log]:
         return iter([self.log] if after < NAME else [])
@@ -79,17 +69,6 @@ class Copy:
     def release(self) -> None:
         for number in self._segments:
             self._decoded.forget(number)
-
-
-def _renewed(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
-    """With every pseudonym replaced under this key, also one that spans two chunks."""
-    marker, rest = Marker(key, renews=True), b""
-    for chunk in chunks:
-        text = rest + chunk
-        opening = text.rfind(b"[", -LONGEST_MARK)
-        text, rest = (text, b"") if opening < 0 else (text[:opening], text[opening:])
-        yield marker.renewed(text)
-    yield marker.renewed(rest)
 
 
 @dataclass
@@ -118,8 +97,8 @@ class Copies:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._key = store.secrets.key("links")
-        self._threads = ThreadPoolExecutor(THREADS, "copy")
-        self._decoded = SegmentCache(DECODED_BYTES)
+        self._threads = ThreadPoolExecutor(limits.COPY_THREADS, "copy")
+        self._decoded = SegmentCache(limits.DECODED_COPY_BYTES)
         self._kept: dict[bytes, _Kept] = {}  # the latest used last
         self._is_stopping = False
 
@@ -130,22 +109,20 @@ class Copies:
     def prepare(self, head: Head, audience: bytes, report: Report | None = None) -> asyncio.Future[Copy]:
         if not (audience in self._kept and self._kept[audience].serves(head)):
             self._forget(audience)
-            text = _renewed(self._strict(head.log.name, report), hmac.digest(self._key, audience, "sha256"))
+            text = self._strict(head.log.name, audience, report)
             making = asyncio.wrap_future(self._threads.submit(Copy, head.log, text, self._decoded, report))
             making.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be waiting
             self._kept[audience] = _Kept(head, making)
         kept = self._kept[audience] = self._kept.pop(audience)
-        while len(self._kept) > KEPT_COPIES or sum(each.memory for each in self._kept.values()) > KEPT_BYTES:
-            if (oldest := next(iter(self._kept))) == audience:
-                break
-            self._forget(oldest)
+        while len(self._kept) > 1 and self._is_full():
+            self._forget(next(iter(self._kept)))
         return kept.making
 
     async def sweep(self) -> None:
         """Forget the copies of logs that have been purged or deleted. They would not be shown again."""
         try:
             while True:
-                await asyncio.sleep(SWEEP_SECONDS)
+                await asyncio.sleep(limits.COPY_SWEEP_SECONDS)
                 if heads := {audience: kept.head for audience, kept in self._kept.items()}:
                     with suppress(KilnError):
                         for audience in await asyncio.to_thread(self._outdated, heads):
@@ -155,8 +132,12 @@ class Copies:
             self._is_stopping = True
             self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _strict(self, name: str, report: Report | None) -> Iterator[bytes]:
-        redactor = self._store.redactor(Profile.STRICT)
+    def _is_full(self) -> bool:
+        memory = sum(kept.memory for kept in self._kept.values())
+        return len(self._kept) > limits.KEPT_COPIES or memory > limits.KEPT_COPY_BYTES
+
+    def _strict(self, name: str, audience: bytes, report: Report | None) -> Iterator[bytes]:
+        redactor = self._store.redactor(Profile.STRICT).rekey(hmac.digest(self._key, audience, "sha256"))
         for _, text in texts(self._store, pb.Filters(names=[name])):
             yield from self._until_stop(redactor.redact(self._until_stop(text), report))
 

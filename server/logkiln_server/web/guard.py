@@ -11,7 +11,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from logkiln_core.errors import DeniedError, KilnError, UnauthenticatedError
-from logkiln_server.access import authorize
+from logkiln_server.access import authorize, bearer
 from logkiln_server.store.secrets import Token
 from logkiln_server.web import inputs, links, sessions
 from logkiln_server.web.rendering import render
@@ -72,9 +72,11 @@ async def signed_form(request: Request) -> dict[str, str]:
     return fields
 
 
-def require_token(request: Request) -> None:
-    if not request.state.token:
+def require_token(request: Request) -> Token:
+    token: Token | None = request.state.token
+    if not token:
         raise UnauthenticatedError("a token is needed: sign in, or send the header 'Authorization: Bearer TOKEN'")
+    return token
 
 
 async def _admit(request: Request) -> None:
@@ -89,8 +91,7 @@ async def _admit(request: Request) -> None:
 
 async def _identify(request: Request) -> Token | None:
     site = site_of(request)
-    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
+    if secret := bearer(request.headers.get("authorization", "")):
         authorize(token := await site.gate.identify(secret), "Cat")
         return token
     if not (secret := request.cookies.get(sessions.COOKIE, "")):

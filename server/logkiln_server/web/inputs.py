@@ -1,5 +1,6 @@
 """What a request asks for: filters, numbers and the fields of a form."""
 
+import re
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,9 +12,9 @@ from logkiln_core.errors import InvalidError, LimitError
 from logkiln_core.limits import KIB
 from logkiln_core.spans import span_seconds
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
 
 FILTERS = "name", "log", "label", "since", "until"
-_FORM_BYTES = 64 * KIB
 
 
 def filters(request: Request) -> pb.Filters:
@@ -43,11 +44,30 @@ def number(request: Request, key: str, usual: int, most: int = 1 << 40) -> int:
     return min(int(text), most)
 
 
+def limit(request: Request) -> int:
+    """How many rows a page is to show."""
+    return number(request, "limit", 0, limits.MOST_PAGE_ROWS) or limits.PAGE_ROWS
+
+
+def next_limit(shown: int, limit: int) -> int | None:
+    """The limit that shows more, if there may be more to show."""
+    return min(5 * limit, limits.MOST_PAGE_ROWS) if shown == limit < limits.MOST_PAGE_ROWS else None
+
+
+def conditions(request: Request) -> list[pb.ParamsRequest.Condition]:
+    """`where=2=flask` keeps the rows whose second parameter is `flask`."""
+    if not (text := request.query_params.get("where")):
+        return []
+    if not (found := re.fullmatch(r"([0-9]{1,6})=(.*)", text, re.DOTALL)):
+        raise InvalidError("write a condition as a column's number, = and a value, such as 1=flask")
+    return [pb.ParamsRequest.Condition(column=int(found[1]), operator="=", value=found[2])]
+
+
 async def form(request: Request) -> dict[str, str]:
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > _FORM_BYTES:
-            raise LimitError(f"a form can have at most {_FORM_BYTES // KIB} KiB")
+        if len(body := body + chunk) > limits.FORM_BYTES:
+            raise LimitError(f"a form can have at most {limits.FORM_BYTES // KIB} KiB")
     return dict(parse_qsl(body.decode(errors="replace")))
 
 

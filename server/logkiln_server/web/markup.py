@@ -9,12 +9,12 @@ from itertools import islice
 from markupsafe import Markup
 
 from logkiln_core.redaction import MARK
+from logkiln_server import limits
 from logkiln_server.web.terminal import Shown, Span, Terminal
 
 Finder = Callable[[bytes], Iterable[tuple[int, int]]]
 
 _MATCH = "match"
-_MOST_MATCHES = 200
 _STAMP = re.compile(rb"(?:\xef\xbb\xbf)?\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]?(?= |$)")
 # Control characters, and those that would show text in another order than it has.
 _UNSEEN = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
@@ -25,7 +25,7 @@ def line(record: bytes | str, find: Finder | None = None) -> Markup:
     record = record.encode() if isinstance(record, str) else record
     first = (lambda text: next((start for start, _ in find(text)), None)) if find else None
     shown = Terminal().show(record, first)
-    matches = islice(find(shown.text), _MOST_MATCHES) if find else ()
+    matches = islice(find(shown.text), limits.MARKED_MATCHES) if find else ()
     return marked_up(shown, [Span(start, end, _MATCH) for start, end in matches]) + "…" * shown.is_cut
 
 

@@ -9,8 +9,8 @@ from jinja2.filters import do_filesizeformat
 from starlette.requests import Request
 
 from logkiln_core.redaction import IDENTITY_KINDS
-from logkiln_server.limits import LOG_TIMES
-from logkiln_server.web import markup
+from logkiln_server import limits
+from logkiln_server.web import links, markup
 from logkiln_server.web.inputs import FILTERS
 
 
@@ -24,7 +24,12 @@ def load_all() -> None:
 
 
 def moment(seconds: int) -> datetime:
-    return datetime(1970, 1, 1) + timedelta(seconds=max(seconds, LOG_TIMES.start))
+    return datetime(1970, 1, 1) + timedelta(seconds=max(seconds, limits.LOG_TIMES.start))
+
+
+def mark_of(kind: str) -> str:
+    """The text that every redaction of this kind begins with."""
+    return f"[{kind}-" if kind in IDENTITY_KINDS else f"[redacted-{kind}]"
 
 
 def _minute(seconds: int) -> str:
@@ -70,7 +75,14 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(url=_url, log_url=_log_url, FILTERS=FILTERS, IDENTITY_KINDS=IDENTITY_KINDS)
+_templates.globals.update(
+    url=_url,
+    log_url=_log_url,
+    mark_of=mark_of,
+    may_revoke=links.may_revoke,
+    limits=limits,
+    IDENTITY_KINDS=IDENTITY_KINDS,
+)
 _templates.filters.update(
     line=markup.line,
     template=markup.template,

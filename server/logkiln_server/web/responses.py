@@ -13,6 +13,7 @@ from starlette.types import Receive, Scope, Send
 
 from logkiln_core import errors
 from logkiln_core.limits import KIB
+from logkiln_server import limits
 from logkiln_server.rpc.failures import explain
 from logkiln_server.web.rendering import render
 
@@ -21,8 +22,6 @@ log = logging.getLogger(__name__)
 Write = Callable[[bytes], Awaitable[None]]
 Values = dict[str, Any]
 
-# Content that is ready by then goes out with its page and its own status. Otherwise the page's top goes first.
-PATIENCE_SECONDS = 0.1
 _SLOT = "<!--content-->"  # where a page's content goes; escaping keeps it out of any text
 _INLINE_BYTES = 64 * KIB  # more is compressed off the event loop
 _STATUS = {
@@ -118,7 +117,7 @@ async def page(request: Request, name: str, content: Coroutine[Any, Any, Values]
             filling.cancel()
 
     filling = asyncio.create_task(fill())
-    await asyncio.wait([filling], timeout=PATIENCE_SECONDS)
+    await asyncio.wait([filling], timeout=limits.PAGE_PATIENCE_SECONDS)
     if not filling.done():
         return _html(request, produce, 200)
     text, status = filling.result()

@@ -8,9 +8,9 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 import uvicorn
 
 from logkiln_core import locations
-from logkiln_core.errors import UnavailableError
 from logkiln_server.access import Gate
 from logkiln_server.config import Config
+from logkiln_server.listening import listen
 from logkiln_server.rpc.calls import Behaviour
 from logkiln_server.store.blobs import write_atomically
 from logkiln_server.store.store import Store
@@ -38,13 +38,7 @@ async def start(
 async def _serving(address: str, site: Site) -> AsyncIterator[str]:
     """Gives the URL that it answers at, which it also records in the data folder."""
     config = site.config
-    host, port = locations.split_address(address)
-    try:
-        listener = socket.create_server(
-            (host.strip("[]"), port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        raise UnavailableError(f"cannot listen on {address}: {str(error.strerror).partition(' (while')[0]}") from None
+    listener, (host, _) = listen(address), locations.split_address(address)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or the end of each response waits 40 ms
     host = socket.gethostname() if host in _EVERYWHERE else host
     url = f"{'https' if config.tls_cert else 'http'}://{host}:{listener.getsockname()[1]}"

@@ -5,23 +5,23 @@ from secrets import token_hex
 
 from sqlalchemy import delete, insert, select
 
-from logkiln_core.errors import UnauthenticatedError
+from logkiln_server import limits
+from logkiln_server.access import confirm
 from logkiln_server.store.database import Database
 from logkiln_server.store.schema import sessions, tokens
 from logkiln_server.store.secrets import Token, hash_of
 
 COOKIE = "logkiln_session"
-SECONDS = 14 * 86_400
 
 
 def begin(database: Database, token: Token) -> str:
     """Return the secret for the cookie."""
     secret, now = token_hex(24), int(time.time())
     with database.writing() as connection:
-        if not connection.scalar(select(tokens.c.name).where(tokens.c.hash == token.hash).with_for_update()):
-            raise UnauthenticatedError("the token was revoked")
+        confirm(connection, token)
         connection.execute(delete(sessions).where(sessions.c.expires <= now))
-        connection.execute(insert(sessions).values(hash=hash_of(secret), token=token.name, expires=now + SECONDS))
+        expires = now + limits.SESSION_SECONDS
+        connection.execute(insert(sessions).values(hash=hash_of(secret), token=token.name, expires=expires))
     return secret
 
 

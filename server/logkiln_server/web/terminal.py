@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from logkiln_core.limits import KIB
-
-# A longer line is cut, and links to its whole text.
-LINE_BYTES = 16 * KIB
+from logkiln_server.limits import SHOWN_LINE_BYTES
 
 _ESCAPE = re.compile(
     rb"\x1b(?:\[([0-9;:]{0,96})m|\[[0-?]{0,96}[ -/]?[@-~]|\][^\a\x1b]{0,2048}(?:\a|\x1b\\)|[()][0-B]|[78=>M])"
@@ -45,9 +43,9 @@ class Terminal:
             overwritten, update = b"", record[record.rfind(b"\r", 0, place) + 1 :].partition(b"\r")[0]
         for escape in _ESCAPE.finditer(overwritten[-KIB:]):
             self._apply(escape[1])
-        if is_cut := len(update) > LINE_BYTES:
+        if is_cut := len(update) > SHOWN_LINE_BYTES:
             start = max((find(update) or 0) - KIB, 0) if find else 0
-            update = update[start : start + LINE_BYTES]
+            update = update[start : start + SHOWN_LINE_BYTES]
         text, spans = bytearray(), []
         for number, part in enumerate(_ESCAPE.split(update)):
             if number % 2:
@@ -82,7 +80,7 @@ class Terminal:
 def _last_update(record: bytes) -> tuple[bytes, bytes]:
     """What was overwritten, and what stays. A blank update overwrites nothing unless it erases the line."""
     end = len(record)
-    while (start := record.rfind(b"\r", 0, end) + 1) and end > len(record) - LINE_BYTES:
+    while (start := record.rfind(b"\r", 0, end) + 1) and end > len(record) - SHOWN_LINE_BYTES:
         if _ESCAPE.sub(b"", update := record[start:end]).strip() or _ERASES.search(update):
             break
         end = start - 1

@@ -8,12 +8,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
 from logkiln_server.web.markup import Finder
 from logkiln_server.web.responses import Values, page
 from logkiln_server.web.site import site_of
 
-MOST_CHANGES = 3000
-SUGGESTIONS = 200
 _KINDS = {"new": pb.Change.KIND_NEW, "changed": pb.Change.KIND_CHANGED, "gone": pb.Change.KIND_GONE}
 
 
@@ -24,14 +23,15 @@ async def diff(request: Request) -> Response:
 async def _changes(request: Request) -> Values:
     site, good, bad = site_of(request), request.query_params.get("good", ""), request.query_params.get("bad", "")
     folder = "".join((good or bad).rpartition("/")[:2])
-    nearby = await site.ask("Ls", pb.LsRequest(filters=pb.Filters(name=escape(folder) + "*"), limit=SUGGESTIONS))
+    beside = pb.Filters(name=escape(folder) + "*")
+    nearby = await site.ask("Ls", pb.LsRequest(filters=beside, limit=limits.SUGGESTED_LOGS))
     values: Values = {"nearby": [log for response in nearby for log in response.logs], "good": good, "bad": bad}
     if not (good and bad):
         return values
-    responses = await site.ask("Diff", pb.DiffRequest(good=good, bad=bad, limit=MOST_CHANGES))
+    responses = await site.ask("Diff", pb.DiffRequest(good=good, bad=bad, limit=limits.PAGE_CHANGES))
     changes = [change for response in responses for change in response.changes]
     kinds = {name: [change for change in changes if change.kind == kind] for name, kind in _KINDS.items()}
-    return values | {"kinds": kinds, "total": len(changes), "most": MOST_CHANGES, "finder": _finder}
+    return values | {"kinds": kinds, "total": len(changes), "finder": _finder}
 
 
 def _finder(values: Iterable[str]) -> Finder:

@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.limits import BLOCK_LINES
 from logkiln_server.web import blocks, inputs
 from logkiln_server.web.rendering import render
 from logkiln_server.web.responses import Values, html, page
@@ -50,9 +51,9 @@ async def state(request: Request) -> Response:
 async def _opening(request: Request) -> Values:
     """The block that holds `line`. A browser's script takes the line from the fragment instead."""
     subject = await subject_of(request)
-    number = max(min(inputs.number(request, "line", 1), subject.log.records) - 1, 0) // blocks.BLOCK_LINES
+    number = max(min(inputs.number(request, "line", 1), subject.log.records) - 1, 0) // BLOCK_LINES
     runs = await asyncio.to_thread(blocks.block, subject.source, subject.log.name, number)
-    return {"state": _state(subject), "runs": runs, "block": number, "block_lines": blocks.BLOCK_LINES}
+    return {"state": _state(subject), "runs": runs, "block": number, "block_lines": BLOCK_LINES}
 
 
 def _state(subject: Subject) -> Values:

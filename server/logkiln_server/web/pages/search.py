@@ -7,17 +7,12 @@ from typing import NamedTuple
 from starlette.requests import Request
 from starlette.responses import Response
 
-from logkiln_core.limits import MIB
 from logkiln_core.query.patterns import Patterns
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
 from logkiln_server.web import inputs
 from logkiln_server.web.responses import Values, page
 from logkiln_server.web.site import site_of
-
-USUAL_MATCHES, MOST_MATCHES = 100, 2500
-MATCHES_PER_LOG = 5  # unless just one log is searched
-USUAL_CONTEXT, MOST_CONTEXT = 2, 10
-_MOST_BYTES = 64 * MIB
 
 
 class Hit(NamedTuple):
@@ -39,25 +34,26 @@ class _Full(Exception):
 
 
 async def search(request: Request) -> Response:
-    return await page(request, "search", _results(request), usual_context=USUAL_CONTEXT)
+    return await page(request, "search", _results(request))
 
 
 async def _results(request: Request) -> Values:
     asked, site = request.query_params, site_of(request)
-    if not (asked.get("q") or asked.get("template")):
+    if not (asked.get("pattern") or asked.get("template")):
         return {"logs": None}
-    context, filters = inputs.number(request, "context", USUAL_CONTEXT, MOST_CONTEXT), inputs.filters(request)
+    context = inputs.number(request, "context", limits.CONTEXT_LINES, limits.MOST_CONTEXT_LINES)
+    filters = inputs.filters(request)
     query = pb.GrepRequest(
         filters=filters,
-        patterns=[asked["q"]] if asked.get("q") else [],
+        patterns=[asked["pattern"]] if asked.get("pattern") else [],
         template=asked.get("template", ""),
-        fixed_strings="regex" not in asked,
-        ignore_case="case" not in asked,
-        word_regexp="word" in asked,
+        fixed_strings="fixed-strings" in asked,
+        ignore_case="ignore-case" in asked,
+        word_regexp="word-regexp" in asked,
         before_context=context,
         after_context=context,
-        max_count=0 if len(filters.names) == 1 else MATCHES_PER_LOG,
-        limit=inputs.number(request, "limit", USUAL_MATCHES, MOST_MATCHES) or USUAL_MATCHES,
+        max_count=0 if len(filters.names) == 1 else limits.MATCHES_PER_LOG,
+        limit=inputs.limit(request),
     )
     results = _Results()
     try:
@@ -71,7 +67,7 @@ async def _results(request: Request) -> Values:
         "matches": matches,
         "per_log": query.max_count,
         "is_partial": is_full or matches == query.limit,
-        "more": min(5 * query.limit, MOST_MATCHES) if matches == query.limit < MOST_MATCHES else None,
+        "more": inputs.next_limit(matches, query.limit),
         "find": (await asyncio.to_thread(Patterns, query)).spans if query.patterns else None,
     }
 
@@ -88,5 +84,5 @@ class _Results:
             found.hits += (Hit(line, text, line in context) for line, text in zip(hits.lines, texts, strict=True))
             found.matches += len(hits.lines) - len(context)
             self._size += len(hits.text)
-            if self._size > _MOST_BYTES:
+            if self._size > limits.SEARCH_PAGE_BYTES:
                 raise _Full

@@ -9,21 +9,19 @@ from starlette.responses import RedirectResponse, Response
 
 from logkiln_core import query
 from logkiln_core.explain.log import Log
-from logkiln_core.redaction import IDENTITY_KINDS, Report
+from logkiln_core.redaction import Report
 from logkiln_core.spans import span_seconds
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
 from logkiln_server.store import selection
 from logkiln_server.store.store import Store
 from logkiln_server.web import links
 from logkiln_server.web.copies import Copy
 from logkiln_server.web.guard import require_token, signed_form
-from logkiln_server.web.rendering import render
+from logkiln_server.web.rendering import mark_of, render
 from logkiln_server.web.responses import Values, html, page
 from logkiln_server.web.site import site_of
 from logkiln_server.web.subject import head_of
-
-EXAMPLES = 3  # of each kind
-_CANDIDATES = 200
 
 
 class Hidden(NamedTuple):
@@ -46,7 +44,8 @@ async def preview(request: Request) -> Response:
 
 async def create(request: Request) -> Response:
     site, seconds = site_of(request), span_seconds((await signed_form(request)).get("expires", ""))
-    link, path = await links.create(site.store.database, request.path_params["name"], seconds, site.copies)
+    token, name = require_token(request), request.path_params["name"]
+    link, path = await links.create(site.store.database, token, name, seconds, site.copies)
     return html(request, render(request, "link.html", link=link, link_url=site.origin(request) + path), 201)
 
 
@@ -57,19 +56,21 @@ async def listing(request: Request) -> Response:
 
 
 async def revoke(request: Request) -> Response:
-    fields = await signed_form(request)
-    await asyncio.to_thread(links.revoke, site_of(request).store.database, fields.get("revoke", ""))
+    link = (await signed_form(request)).get("revoke", "")
+    await asyncio.to_thread(links.revoke, site_of(request).store.database, require_token(request), link)
     return RedirectResponse("/links", 303)
 
 
 def _hidden(store: Store, name: str, copy: Copy) -> Values:
     stored, shared, kinds = Log.named(store, name), Log.named(copy, copy.log.name), []
     for kind, total in copy.hidden.most_common():
-        mark = f"[{kind}-" if kind in IDENTITY_KINDS else f"[redacted-{kind}]"
-        found = query.run("Grep", copy, pb.GrepRequest(patterns=[mark], fixed_strings=True, limit=_CANDIDATES))
+        mark = mark_of(kind)
+        search = pb.GrepRequest(patterns=[mark], fixed_strings=True, limit=limits.PREVIEW_CANDIDATES)
+        found = query.run("Grep", copy, search)
         lines = [line for response in found for hits in response.hits for line in hits.lines if line <= stored.size]
         records = np.array(lines, np.int64) - 1
         pairs = zip(stored.lines(records), shared.lines(records), strict=True)
         examples = [(old, new) for old, new in pairs if new.text.count(mark.encode()) > old.text.count(mark.encode())]
-        kinds.append(Hidden(kind, total, examples[:: max(len(examples) // EXAMPLES, 1)][:EXAMPLES]))
+        step = max(len(examples) // limits.PREVIEW_EXAMPLES, 1)
+        kinds.append(Hidden(kind, total, examples[::step][: limits.PREVIEW_EXAMPLES]))
     return {"kinds": kinds, "already": selection.redactions(store.database, pb.Filters(names=[name])).most_common()}

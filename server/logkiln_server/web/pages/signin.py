@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from logkiln_core.errors import DeniedError, UnauthenticatedError
+from logkiln_server import limits
 from logkiln_server.rpc.calls import Scope
 from logkiln_server.web import inputs, sessions
 from logkiln_server.web.guard import signed_form
@@ -39,7 +40,9 @@ async def sign_in(request: Request) -> Response:
     response = RedirectResponse(wanted, 303)
     is_secure = request.url.scheme == "https" or site.origin(request).startswith("https:")
     # Lax, since a log is mostly reached by a link on another site.
-    response.set_cookie(sessions.COOKIE, secret, sessions.SECONDS, secure=is_secure, httponly=True, samesite="lax")
+    response.set_cookie(
+        sessions.COOKIE, secret, limits.SESSION_SECONDS, secure=is_secure, httponly=True, samesite="lax"
+    )
     return response
 
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 from starlette.requests import Request
 from starlette.responses import Response
 
+from logkiln_core.errors import InvalidError
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server import limits
 from logkiln_server.web import inputs
 from logkiln_server.web.chart import chart
 from logkiln_server.web.responses import Values, page
 from logkiln_server.web.site import site_of
 
-USUAL_ROWS, MOST_ROWS = 100, 2500
-SHOWN_BUILDS = 20
-TOP_VALUES = 5
+_SORTS = {"count": pb.TemplatesRequest.SORT_COUNT, "rarity": pb.TemplatesRequest.SORT_RARITY}
 
 
 class Build(NamedTuple):
@@ -33,19 +33,20 @@ async def one(request: Request) -> Response:
 
 
 async def _groups(request: Request) -> Values:
-    asked, limit = request.query_params, _limit(request)
-    order = pb.TemplatesRequest.SORT_RARITY if asked.get("order") == "rare" else pb.TemplatesRequest.SORT_COUNT
-    query = pb.TemplatesRequest(filters=inputs.filters(request), pattern=asked.get("q", ""), sort=order, limit=limit)
+    asked, limit = request.query_params, inputs.limit(request)
+    if (sort := _SORTS.get(asked.get("sort") or "count")) is None:
+        raise InvalidError("sort must be count or rarity")
+    query = pb.TemplatesRequest(
+        filters=inputs.filters(request), pattern=asked.get("pattern", ""), sort=sort, limit=limit
+    )
     groups = [group for response in await site_of(request).ask("Templates", query) for group in response.groups]
-    return {"groups": groups, "more": _more(len(groups), limit)}
+    return {"groups": groups, "more": inputs.next_limit(len(groups), limit)}
 
 
 async def _details(request: Request) -> Values:
     site, filters, template = site_of(request), inputs.filters(request), request.path_params["id"]
-    limit, where = _limit(request), []
-    if column := inputs.number(request, "column", 0, 1 << 20):
-        where = [pb.ParamsRequest.Condition(column=column, operator="=", value=request.query_params.get("value", ""))]
-    summary = await site.ask("Params", pb.ParamsRequest(filters=filters, template=template, top=TOP_VALUES))
+    limit, where = inputs.limit(request), inputs.conditions(request)
+    summary = await site.ask("Params", pb.ParamsRequest(filters=filters, template=template, top=limits.TOP_VALUES))
     table = await site.ask("Params", pb.ParamsRequest(filters=filters, template=template, where=where, limit=limit))
     counted = await site.ask("Grep", pb.GrepRequest(filters=filters, template=template, count_only=True))
     listed = await site.ask("Ls", pb.LsRequest(filters=filters))
@@ -54,7 +55,8 @@ async def _details(request: Request) -> Values:
         "text": summary[0].template,
         "columns": [column for response in summary for column in response.columns],
         "rows": rows,
-        "more": _more(len(rows), limit),
+        "where": where,
+        "more": inputs.next_limit(len(rows), limit),
     }
 
 
@@ -64,16 +66,8 @@ def _occurrences(counted: list[pb.GrepResponse], listed: list[pb.LsResponse]) ->
     builds = [build for build in every if build.lines]
     return {
         "chart": chart([(build.time, build.lines) for build in every]) if builds else None,
-        "builds": heapq.nlargest(SHOWN_BUILDS, builds),
+        "builds": heapq.nlargest(limits.SHOWN_BUILDS, builds),
         "first": min(builds, default=None),
         "logs": len(builds),
         "total": sum(counts.values()),
     }
-
-
-def _limit(request: Request) -> int:
-    return inputs.number(request, "limit", USUAL_ROWS, MOST_ROWS) or USUAL_ROWS
-
-
-def _more(shown: int, limit: int) -> int | None:
-    return min(5 * limit, MOST_ROWS) if shown == limit < MOST_ROWS else None
