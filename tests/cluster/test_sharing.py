@@ -1,25 +1,29 @@
 """Joining, leaving and moving into a shared store, with stores that are opened in this process."""
 
 import os
-import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from obstore.store import S3Store
+from sqlalchemy import insert, select
 
 from farms import build, eventually, read, store_log
-from logkiln_core.errors import DamagedError, ExistsError, InvalidError, UnavailableError
+from logkiln_core.errors import DamagedError, ExistsError, InvalidError, NewerFormatError, UnavailableError
 from logkiln_core.redaction import Settings
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.store import extras, s3
 from logkiln_server.store.embedded import open_embedded
 from logkiln_server.store.postgres import Postgres
-from logkiln_server.store.schema import START_CHARACTERS
+from logkiln_server.store.schema import START_CHARACTERS, links, metadata
 from logkiln_server.store.secrets import hash_of
-from logkiln_server.store.shared import attach, open_shared
+from logkiln_server.store.shared import open_shared
+from logkiln_server.store.store import Store
 from logkiln_server.upkeep import editing
 from logkiln_server.upkeep.move import move
 from logkiln_server.upkeep.stored import chosen
@@ -78,14 +82,29 @@ def test_a_dead_servers_claim_is_taken_over(place):
             assert is_mine
 
 
-def test_stores_that_open_at_once_agree_on_their_keys(place, services):
-    def identity(blobs):
-        with attach(pickle.loads(blobs), place.catalog, Settings()) as store:
-            return store.catalog.identity(b"digest")
+def test_stores_that_open_at_once_agree_on_their_keys(place, services, tmp_path):
+    def identity(_):
+        with closing(Postgres(place.catalog)) as own:
+            return Store(own, services.blobs(place.blobs), Settings(), tmp_path).catalog.identity(b"digest")
 
     with closing(Postgres(place.catalog)) as database, ThreadPoolExecutor() as threads:
         database.migrate()
-        assert len(set(threads.map(identity, [pickle.dumps(services.blobs(place.blobs))] * 6))) == 1
+        assert len(set(threads.map(identity, range(6)))) == 1
+
+
+def test_the_migrations_build_the_schema(join):
+    with join() as store, store.database.reading() as connection:
+        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        assert compare_metadata(context, metadata) == []
+
+
+def test_a_newer_bucket_is_refused(join, place):
+    with join():
+        bucket = S3Store.from_url(place.blobs, client_options={"allow_http": True})
+        assert bytes(bucket.get("format").bytes()) == b"1\n"
+    bucket.put("format", b"2\n")
+    with pytest.raises(NewerFormatError, match=f"{place.blobs} has store format 2"), join():
+        pass
 
 
 def test_an_admin_token_that_was_deleted_or_revoked_does_not_come_back(join, tmp_path):
@@ -194,3 +213,16 @@ def test_a_move_names_a_damaged_log_and_takes_the_rest(embedded, place):
     min((embedded / "segments").iterdir()).write_bytes(b"spoilt")
     moved = move(embedded, *place, say=print)
     assert (moved.logs, [fault.partition(":")[0] for fault in moved.damage]) == (4, ["a"])
+
+
+def test_a_move_keeps_the_admins_links_and_closes_the_former_store(embedded, place, join):
+    with open_embedded(embedded, Settings()) as store, store.database.writing() as connection:
+        connection.execute(insert(links).values(id="l", hash=b"h", log=1, token="admin", created=0, expires=1 << 40))
+    move(embedded, *place, say=print)
+    with join() as store, store.database.reading() as connection:
+        assert connection.scalar(select(links.c.token)).startswith("admin-")
+    with pytest.raises(InvalidError, match="has been moved"), open_embedded(embedded, Settings()):
+        pass
+    (embedded / "moved").unlink()
+    with open_embedded(embedded, Settings()) as store:
+        assert read(store) == LOGS

@@ -5,6 +5,7 @@ from itertools import pairwise
 import grpc
 import pytest
 
+from farms import blobs_of
 from logkiln.storing.uploading import Upload
 from logkiln_core.errors import ExistsError, InvalidError, LimitError
 from logkiln_core.limits import MIB, SEGMENT_BYTES
@@ -12,7 +13,6 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 from server.calls import (
     START,
     begin,
-    blobs,
     build_log,
     cat,
     chunk,
@@ -72,9 +72,9 @@ def test_a_log_spans_segments(raw_server):
 
 def test_a_repeated_push_stores_nothing(raw_server):
     assert push(raw_server, {"repeated": b"same\n"}) == [True]
-    before = blobs(raw_server)
+    before = blobs_of(raw_server.data).keys()
     assert push(raw_server, {"repeated": b"same\n"}) == [False]
-    assert blobs(raw_server) == before
+    assert blobs_of(raw_server.data).keys() <= before
 
 
 def test_other_content_needs_replace(raw_server):

@@ -12,7 +12,7 @@ from logkiln_core.errors import DamagedError, NewerFormatError, UnavailableError
 from logkiln_core.redaction import Settings
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import lifecycle  # noqa: F401 (it loads every module that declares a table)
-from logkiln_server.store import schema
+from logkiln_server.store import formats, schema
 from logkiln_server.store.embedded import open_embedded
 from logkiln_server.store.secrets import hash_of
 from logkiln_server.store.sqlite import Sqlite
@@ -77,8 +77,9 @@ def test_a_damaged_catalog_is_named(tmp_path):
 def test_a_newer_catalog_is_refused(tmp_path):
     Sqlite(path := tmp_path / "catalog.sqlite").close()
     with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = 'future'")
-    with pytest.raises(NewerFormatError):
+        assert connection.execute("SELECT * FROM alembic_version").fetchall() == [(str(formats.FORMAT),)]
+        connection.execute("UPDATE alembic_version SET version_num = '2'")
+    with pytest.raises(NewerFormatError, match="has store format 2"):
         Sqlite(path)
 
 

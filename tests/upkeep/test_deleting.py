@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from farms import all_that_is_in, build, contents, names, push, segments, stored_size
+from farms import all_that_is_in, build, contents, eventually, names, push, segments, stored_size
 from logkiln_core.errors import InvalidError, LimitError, NotFoundError
 from logkiln_server.upkeep.settings import Rule
 
@@ -20,6 +20,16 @@ def test_rm_frees_the_space_of_a_log_that_shares_a_segment(client, data, command
     assert contents(client) == {"kept": build("kept", 0)}
     client.rm(all=True)
     assert not segments(data)
+
+
+def test_replaced_text_soon_leaves_a_segment_that_holds_many_other_logs(client, data, tmp_path):
+    for number in range(20):
+        (tmp_path / str(number)).write_bytes(b"harmless\n" if number else b"leaked words\n")
+    client.push(tmp_path)
+    client.compact()
+    push(client, "0", b"harmless\n", replace=True)
+    eventually(lambda: b"leaked words" not in all_that_is_in(data))
+    assert list(contents(client).values()) == [b"harmless\n"] * 20
 
 
 def test_nothing_changes_unless_logs_are_chosen(client):

@@ -5,7 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from farms import all_that_is_in, blobs_of, build, contents, eventually, names, push, segments
-from logkiln_core.errors import InvalidError
+from logkiln_core.errors import ExistsError, InvalidError
 
 VALUE = "plum/Orchard+71x"
 CORE = b"Orchard"
@@ -94,3 +94,17 @@ def test_a_build_goes_on_through_compaction_and_purge(client, data):
         assert CORE not in all_that_is_in(data)
         writer.write(b"done\n")
     assert client.cat("running") == b"using " + MASK + b"\ndone\n"
+
+
+def test_resuming_an_import_does_not_bring_back_a_name_that_was_purged(client, data, tmp_path):
+    (tmp_path / "plumOrchard71x.log").write_bytes(b"using plumOrchard71x\n")
+    client.push(tmp_path)
+    client.purge("plumOrchard71x")
+    client.purge("known].log")  # which changes the name once more
+    stored = contents(client)
+    assert client.push(tmp_path).unchanged == 1
+    assert push(client, "plumOrchard71x.log", b"using plumOrchard71x\n").unchanged == 1
+    with pytest.raises(ExistsError):
+        push(client, "plumOrchard71x.log", b"other text\n")
+    assert contents(client) == stored
+    assert CORE not in all_that_is_in(data)

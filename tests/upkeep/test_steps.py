@@ -15,8 +15,9 @@ from logkiln_server.limits import STALLED_SECONDS
 from logkiln_server.store import schema
 from logkiln_server.store.arrival import Arrival
 from logkiln_server.store.rows import insert_segment
-from logkiln_server.upkeep import claims, editing
-from logkiln_server.upkeep.compaction import compact
+from logkiln_server.store.writing import new_segments
+from logkiln_server.upkeep import claims, compaction, editing
+from logkiln_server.upkeep.compaction import compact, reclaim_what_is_due
 from logkiln_server.upkeep.purge import purge
 from logkiln_server.upkeep.rebuild import rebuild, rebuild_shared
 from logkiln_server.upkeep.rewriter import Rewriter
@@ -215,3 +216,48 @@ def test_a_log_that_is_deleted_just_before_it_is_read_is_not_damaged(store):
     made.worker = worker
     *_, done = compact(made)
     assert (done.logs, done.damaged) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("graces", "is_freed"), [([3600], False), ([0], True), ([3600, 0], True), ([0, 3600], True), ([3600] * 3, True)]
+)
+def test_only_a_few_logs_that_were_given_grace_stay_in_their_segment(store, folder, monkeypatch, graces, is_freed):
+    monkeypatch.setattr(compaction, "_VACATED_SECONDS", 0)
+    for number in range(22):
+        store_log(store, f"{number}", b"text of %d\n" % number)
+    list(compact(rewriter(store)))
+    for number, grace in enumerate(graces):
+        list(editing.remove(store, chosen(store, pb.Filters(names=[f"{number}"]), False), False, set(), grace))
+    list(reclaim_what_is_due(rewriter(store)))
+    assert (b"text of 0\n" not in all_that_is_in(folder)) == is_freed
+
+
+def test_a_period_is_listed_whole_as_logs_are_deleted_renamed_and_rebuilt(folder, rebuild_lost_catalog):
+    """Names follow times, so that a listing skips whole blocks."""
+    times = {f"log/{number:04}": number for number in range(1, 2 * schema.BLOCK_LOGS + 100)}
+    leaky = f"log/{schema.BLOCK_LOGS + 500}"
+
+    def check(store):
+        for since, until in [(1, 9), (1000, 1030), (1400, 9999), (2047, 2050), (5000, 9999)]:
+            listed = [log.name for log in store.logs(pb.Filters(since=since, until=until))]
+            assert listed == sorted(name for name, when in times.items() if since <= when < until)
+        store.afresh().extents(pb.Filters())  # checks the catalog
+
+    with open_store(folder) as store:
+        arrivals = [Arrival(pb.Log(name=name, time=when), b"", replace=False) for name, when in times.items()]
+        with new_segments(store.blobs, Level.FAST) as (writer, written):
+            for arrival in arrivals:
+                writer.add(arrival.log, [b""])
+        store.publish(arrivals, written)
+        check(store)
+        list(editing.remove(store, chosen(store, pb.Filters(name="log/10[0-3]?"), False), False, set()))
+        list(purge(rewriter(store), upkeep.PurgeRequest(secrets=[leaky.encode()])))
+        times["[redacted-known]"] = times.pop(leaky)
+        times = {name: when for name, when in times.items() if not 1000 <= when < 1040}
+        check(store)
+        with store.database.reading() as connection:
+            assert set(connection.scalars(select(schema.blocks.c.first_name))) <= {*times, *LOGS}
+    rebuild_lost_catalog()
+    with open_store(folder) as store:
+        check(store)
+        assert store.catalog.turned_down([Arrival(pb.Log(name=leaky), b"", replace=False)]) == {leaky: False}

@@ -7,6 +7,7 @@ from logkiln_core.errors import KilnError
 from logkiln_server.bulk.cluster import Cluster
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.blobs import Blobs, FolderBlobs
+from logkiln_server.store.writing import discard
 
 
 def for_workers(blobs: Blobs) -> Blobs:
@@ -21,9 +22,3 @@ def have_arrived(cluster: Cluster, blobs: Blobs, written: Sequence[Written]) -> 
     cluster.warn("the server cannot read what a worker wrote; do they share their storage?")
     discard(blobs, written)
     return False
-
-
-def discard(blobs: Blobs, written: Sequence[Written]) -> None:
-    with suppress(KilnError, OSError):  # they are pending, so they are collected in the end
-        for segment in written:
-            blobs.delete(segment.blob)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from logkiln_core.profiles import Level
-from logkiln_server.bulk.blobs import discard, for_workers, have_arrived
+from logkiln_server.bulk.blobs import for_workers, have_arrived
 from logkiln_server.bulk.cluster import Cluster, Kind
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.blobs import Blobs
+from logkiln_server.store.writing import discard
 from logkiln_server.upkeep import texts
 
 Rewritten = tuple[list[Written], dict[str, texts.Change]]

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
 from logkiln_core import ingest
-from logkiln_core.archive import file as archive
 from logkiln_core.archive import packing
 from logkiln_core.errors import KilnError
 from logkiln_core.profiles import Level
@@ -16,9 +15,9 @@ from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.child import Child
 from logkiln_server.intake.backlog import BacklogFile
-from logkiln_server.rpc.failures import explain
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.blobs import Blobs
+from logkiln_server.store.writing import new_segments
 
 
 class Content(Protocol):
@@ -82,25 +81,13 @@ def _pack(blobs: Blobs, jobs: list[Job]) -> Packed:
 
 def pack(blobs: Blobs, redactors: dict[int, Redactor], jobs: list[Job]) -> Packed:
     """`redactors` are by profile."""
-    written: list[Written] = []
     refused: dict[str, KilnError] = {}
     redactions = {job.log.name: Counter[str]() for job in jobs}
-
-    def write(segment: packing.EncodedSegment) -> None:
-        written.append(Written(blobs.put(data := archive.standalone(segment)), len(data), segment.index))
-
-    try:
-        with packing.SegmentWriter(write, Level.FAST) as writer:
-            for log, content in jobs:
-                try:
-                    writer.add(
-                        log, ingest.redacted(log, content.chunks(), redactors[log.profile], redactions[log.name])
-                    )
-                except KilnError as error:
-                    refused[log.name] = error
-    except Exception as failure:
-        for segment in written:
-            blobs.delete(segment.blob)
-        raise explain(failure) from None
+    with new_segments(blobs, Level.FAST) as (writer, written):
+        for log, content in jobs:
+            try:
+                writer.add(log, ingest.redacted(log, content.chunks(), redactors[log.profile], redactions[log.name]))
+            except KilnError as error:
+                refused[log.name] = error
     read = {log.name: content.read for log, content in jobs if isinstance(content, BacklogFile)}
     return Packed(written, refused, redactions, read)

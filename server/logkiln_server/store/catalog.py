@@ -1,28 +1,30 @@
 """Changes to the catalog. Each is one transaction."""
 
 import hmac
-import time
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select
+from sqlalchemy import Connection, Row, Select, insert, select
 
 from logkiln_core.errors import ExistsError, KilnError
 from logkiln_proto.v1 import logkiln_pb2 as pb
+from logkiln_server.store import indexes
 from logkiln_server.store.arrival import Arrival, Outcome, Written
 from logkiln_server.store.database import Database
-from logkiln_server.store.rows import Part, delete_logs, extent_rows, index_labels, insert_segment, retire_if_unused
-from logkiln_server.store.schema import extents, logs, segments
+from logkiln_server.store.rows import Part, delete_logs, extent_rows, insert_segments, log_row, retire_if_unused
+from logkiln_server.store.schema import IS_RENAMED, extents, logs, segments
 
 _UNFINISHED = {
     pb.STATE_LIVE: "the name is taken by a log that is still being written; wait for its end, or use another name",
     pb.STATE_INCOMPLETE: "the name is taken by an incomplete log; give --replace to overwrite it",
 }
 _OTHER_CONTENT = "the name is taken by other content; give --replace to overwrite it"
+_UNKNOWN_CONTENT = "the name is taken by a rebuilt log, which cannot be compared; give --replace to overwrite it"
 _LESS_REDACTED = "this log is already stored with less redaction; give --replace to redact it anew"
 _COMPARED = "name", "state", "identity", "profile", "size", "encoding", "redactions"
 _BARRED = -1  # in place of the time at which a segment was retired
+_WHOLE_ROWS = select(logs)
+_ANY_RENAMED = select(logs.c.former_name).where(IS_RENAMED).limit(1)
 _Candidate = pb.CompareRequest.Candidate
 
 
@@ -34,14 +36,13 @@ class Catalog:
     def turned_down(self, arrivals: Sequence[Arrival]) -> dict[str, Outcome]:
         """By name, the outcomes of those that need not or may not be stored."""
         with self._database.reading() as connection:
-            return self._turned_down(arrivals, _holders(connection, [arrival.log.name for arrival in arrivals]))
+            return self._turned_down(arrivals, self._holders(connection, [arrival.log.name for arrival in arrivals]))
 
     def compare(self, candidates: Sequence[_Candidate], profile: int, detailed: bool) -> list[pb.Comparison]:
         """What would become of each, if it arrived. Unless `detailed`, this tells no more than its arrival would."""
         columns = _COMPARED if any(candidate.sha256 for candidate in candidates) else ("name",)
-        query = select(*logs.c[columns]).where(logs.c.name.in_([candidate.name for candidate in candidates]))
         with self._database.reading() as connection:
-            holders = {row.name: row for row in connection.execute(query).all()}
+            holders = self._holders(connection, [candidate.name for candidate in candidates], select(*logs.c[columns]))
         comparisons = []
         for candidate in candidates:
             if (holder := holders.get(candidate.name)) is None:
@@ -59,13 +60,8 @@ class Catalog:
     def publish(self, arrivals: Sequence[Arrival], written: Sequence[Written]) -> dict[str, Outcome]:
         """Make logs visible, in place of those they replace. Names must be distinct."""
         with self._database.writing() as connection:
-            numbers = [insert_segment(connection, segment) for segment in written]
-            parts: dict[str, list[Part]] = defaultdict(list)
-            for number, segment in zip(numbers, written, strict=True):
-                for place, entry in enumerate(segment.contents.entries):
-                    parts[entry.log.name].append(Part(number, place, entry))
-
-            holders = _holders(connection, [arrival.log.name for arrival in arrivals])
+            numbers, parts = insert_segments(connection, written)
+            holders = self._holders(connection, [arrival.log.name for arrival in arrivals])
             outcomes = self._turned_down(arrivals, holders)
             for name in (arrival.log.name for arrival in arrivals):
                 outcomes.setdefault(name, _is_whole(parts[name]) or KilnError("the server failed to encode the log"))
@@ -99,6 +95,21 @@ class Catalog:
         """Keyed, since a plain hash of the unredacted log would let its holder test guesses of a masked password."""
         return hmac.digest(self._identity_key, digest, "sha256")[:16]
 
+    def name_hash(self, name: str) -> bytes:
+        """Keyed, since only a name that held a secret is kept this way."""
+        return self.identity(b"the name " + name.encode())
+
+    def _holders(
+        self, connection: Connection, names: Sequence[str], query: Select[Any] = _WHOLE_ROWS
+    ) -> dict[str, Row[Any]]:
+        """The logs that have these names, or had them until they were masked: a repeated push must not undo that."""
+        holders = {row.name: row for row in connection.execute(query.where(logs.c.name.in_(names))).all()}
+        if connection.scalar(_ANY_RENAMED):
+            free = {self.name_hash(name): name for name in names if name not in holders}
+            renamed = query.add_columns(logs.c.former_name.label("hash")).where(logs.c.former_name.in_(free))
+            holders |= {free[row.hash]: row for row in connection.execute(renamed)}
+        return holders
+
     def _turned_down(self, arrivals: Sequence[Arrival], holders: dict[str, Row[Any]]) -> dict[str, Outcome]:
         """A replacement is stored even if its content is the same: the rules may be newer, or the blob damaged."""
         outcomes: dict[str, Outcome] = {}
@@ -111,7 +122,7 @@ class Catalog:
 
     def _comparison(self, holder: Row[Any], digest: bytes, profile: int) -> pb.Comparison:
         if holder.state in _UNFINISHED or not hmac.compare_digest(holder.identity, self.identity(digest)):
-            reason = _UNFINISHED.get(holder.state, _OTHER_CONTENT)
+            reason = _UNFINISHED.get(holder.state, _OTHER_CONTENT if holder.identity else _UNKNOWN_CONTENT)
             return pb.Comparison(verdict=pb.Comparison.VERDICT_DIFFERENT, reason=reason)
         if holder.profile < profile:
             return pb.Comparison(verdict=pb.Comparison.VERDICT_LESS_REDACTED, reason=_LESS_REDACTED)
@@ -119,14 +130,14 @@ class Catalog:
 
     def _insert_logs(self, connection: Connection, arrivals: Sequence[Arrival], parts: dict[str, list[Part]]) -> None:
         rows = [
-            _log_row(parts[log.name])
+            log_row(parts[log.name])
             | {"identity": self.identity(digest), "sent_size": sent_size, "redactions": dict(redactions) or None}
             for log, digest, _, sent_size, redactions in arrivals
         ]
         inserted = connection.execute(insert(logs).returning(logs.c.id, logs.c.name), rows).all()
         connection.execute(insert(extents), [row for log, name in inserted for row in extent_rows(log, parts[name])])
         labels = {arrival.log.name: arrival.log.labels for arrival in arrivals}
-        index_labels(connection, ((log, name, labels[name]) for log, name in inserted))
+        indexes.add(connection, [(log, name, labels[name]) for log, name in inserted])
 
 
 def _named(connection: Connection, among: Collection[str] | None) -> set[str]:
@@ -134,21 +145,5 @@ def _named(connection: Connection, among: Collection[str] | None) -> set[str]:
     return set(connection.scalars(query if among is None else query.where(segments.c.blob.in_(among))))
 
 
-def _holders(connection: Connection, names: Sequence[str]) -> dict[str, Row[Any]]:
-    """The logs that have these names now."""
-    query = select(logs).where(logs.c.name.in_(names))
-    return {row.name: row for row in connection.execute(query)}
-
-
 def _is_whole(parts: list[Part]) -> bool:
     return bool(parts) and not parts[-1].entry.continued and parts[-1].entry.part == len(parts) - 1
-
-
-def _log_row(parts: list[Part]) -> dict[str, Any]:
-    log = parts[-1].entry.log
-    return {field: getattr(log, field) for field in ("name", "time", "profile", "rules_version", "encoding")} | {
-        "labels": dict(log.labels),
-        "size": sum(part.entry.log.size for part in parts),
-        "records": sum(part.entry.log.records for part in parts),
-        "arrived": int(time.time()),
-    }

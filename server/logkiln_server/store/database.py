@@ -10,13 +10,13 @@ from typing import Any
 
 from alembic import command
 from alembic.config import Config
-from alembic.script.revision import ResolutionError
-from alembic.util import CommandError
+from alembic.migration import MigrationContext
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from logkiln_core.errors import KilnError, NewerFormatError, UnavailableError
+from logkiln_core.errors import KilnError, UnavailableError
+from logkiln_server.store import formats
 
 
 class Database(ABC):
@@ -58,13 +58,10 @@ class Database(ABC):
         config = Config()
         config.set_main_option("script_location", f"{__package__}:migrations")
         with self.writing() as connection:
+            revision = MigrationContext.configure(connection).get_current_revision()
+            formats.require_known(revision or 0, f"the catalog {self.name}")
             config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                if isinstance(error.__cause__, ResolutionError):
-                    raise NewerFormatError(f"the catalog {self.name} was written by a later release") from None
-                raise
+            command.upgrade(config, "head")
 
     @abstractmethod
     def claim(self, work: str, wait: bool = False) -> AbstractContextManager[bool]:

@@ -16,6 +16,7 @@ from logkiln_server.store.store import Store
 log = logging.getLogger(__name__)
 
 CATALOG = "catalog.sqlite"
+REPLACED_CATALOG = "replaced-catalog.sqlite"  # what a rebuild has set aside
 SEGMENTS = "segments"
 BACKUP_MARK = "backup"
 MOVED_MARK = "moved"  # all of this store is in a shared one
@@ -26,11 +27,19 @@ def open_embedded(data: Path, settings: Settings, to_move: bool = False) -> Iter
     """Create the store if need be, and clear away what a crash left."""
     with ExitStack() as held:
         with folder.explaining(data):
+            if not to_move and (data / MOVED_MARK).exists():  # it would take uploads, and serve what was purged since
+                raise InvalidError(
+                    f"{data} has been moved to a shared store; give --blobs and --catalog,"
+                    f" or delete {data / MOVED_MARK} to go back to the store as it was before"
+                )
             store = _open(data, settings, held)
-            if not to_move and (data / MOVED_MARK).exists():
-                log.warning("%s has been moved to a shared store, which will not get what is stored from now on", data)
-                (data / MOVED_MARK).unlink()
         yield store
+
+
+def require_catalog(data: Path) -> None:
+    folder.check_format(data)
+    if not (data / CATALOG).is_file():
+        raise InvalidError(f"{data} is not a data folder or a finished backup: it has no {CATALOG}")
 
 
 def _open(data: Path, settings: Settings, held: ExitStack) -> Store:

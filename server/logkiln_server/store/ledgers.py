@@ -12,6 +12,7 @@ import zstandard
 from sqlalchemy import select, update
 
 from logkiln_core.errors import DamagedError
+from logkiln_server.store import formats
 from logkiln_server.store.blobs import Blobs
 from logkiln_server.store.database import Database
 from logkiln_server.store.schema import extents, logs, segments
@@ -19,7 +20,11 @@ from logkiln_server.store.schema import extents, logs, segments
 Columns = dict[str, list[Any]]
 
 
-class Ledger(msgspec.Struct):
+class _AnyLedger(msgspec.Struct):
+    format: int
+
+
+class Ledger(_AnyLedger):
     """`logs` and `extents` have one row for each entry that is in use."""
 
     written: int  # nanoseconds since 1970
@@ -46,7 +51,9 @@ def write_outdated(database: Database, blobs: Blobs) -> None:
 
 def read(blobs: Blobs, blob: str) -> Ledger | None:
     try:
-        return msgspec.msgpack.decode(zstandard.decompress(blobs.get_ledger(blob)), type=Ledger)
+        content = zstandard.decompress(blobs.get_ledger(blob))
+        formats.require_known(msgspec.msgpack.decode(content, type=_AnyLedger).format, f"the ledger of segment {blob}")
+        return msgspec.msgpack.decode(content, type=Ledger)
     except FileNotFoundError:
         return None
     except (zstandard.ZstdError, msgspec.DecodeError):
@@ -60,7 +67,8 @@ def _ledger(database: Database, segment: dict[str, Any]) -> Ledger:
     of_logs, of_extents = (
         {str(column.name): [row._mapping[column] for row in rows] for column in table.c} for table in (logs, extents)
     )
-    return Ledger(time.time_ns(), {str(key): value for key, value in segment.items()}, of_logs, of_extents)
+    of_segment = {str(key): value for key, value in segment.items()}
+    return Ledger(formats.FORMAT, time.time_ns(), of_segment, of_logs, of_extents)
 
 
 def _encode(ledger: Ledger) -> bytes:

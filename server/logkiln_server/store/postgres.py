@@ -77,7 +77,7 @@ class Postgres(Database):
     def scrub(self) -> None:
         """The planner's statistics quote names and labels too."""
         with self.reading() as connection:
-            connection.exec_driver_sql("VACUUM (ANALYZE) logs, labels")
+            connection.exec_driver_sql("VACUUM (ANALYZE) logs, labels, blocks")
 
     def check(self) -> None:
         """Its pages are the database's own to check."""

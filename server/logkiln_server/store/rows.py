@@ -1,12 +1,11 @@
 """Steps that changes to the catalog have in common."""
 
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from hashlib import blake2b
-from itertools import starmap
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, Row, case, delete, exists, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from xxhash import xxh32_intdigest
 
@@ -14,10 +13,12 @@ from logkiln_core.archive.segment import text_size
 from logkiln_core.errors import UnavailableError
 from logkiln_core.profiles import Level
 from logkiln_proto.v1.archive_pb2 import SegmentIndex
+from logkiln_server.store import indexes
 from logkiln_server.store.arrival import Written
-from logkiln_server.store.schema import START_CHARACTERS, extents, labels, logs, segments
+from logkiln_server.store.schema import extents, logs, segments
 
-Labelled = tuple[int, str, Mapping[str, str]]  # a log's id, name and labels
+# A segment in which no more than this share of the entries is in use gets no grace.
+_KEPT_SHARE = 0.9
 
 
 class Part(NamedTuple):
@@ -44,6 +45,18 @@ def insert_segment(connection: Connection, segment: Written, level: Level = Leve
     return number
 
 
+def insert_segments(
+    connection: Connection, written: Sequence[Written], level: Level = Level.FAST, run: int | None = None
+) -> tuple[list[int], dict[str, list[Part]]]:
+    """Their numbers, and by name the parts that they hold."""
+    numbers = [insert_segment(connection, segment, level, run) for segment in written]
+    parts: dict[str, list[Part]] = defaultdict(list)
+    for number, segment in zip(numbers, written, strict=True):
+        for place, entry in enumerate(segment.contents.entries):
+            parts[entry.log.name].append(Part(number, place, entry))
+    return numbers, parts
+
+
 def fingerprint(index: SegmentIndex) -> int:
     """Tells a segment from another sound one that has been put in its place."""
     return xxh32_intdigest(b"".join(entry.checksum.to_bytes(8) for entry in index.entries))
@@ -60,14 +73,20 @@ def extent_rows(log: int, parts: list[Part]) -> list[dict[str, int]]:
     return rows
 
 
-def label_hash(key: str, value: str) -> int:
-    """Nobody can make a label that has the hash of a given one."""
-    return int.from_bytes(blake2b(f"{key}={value}".encode(), digest_size=8).digest(), signed=True)
+def log_row(parts: list[Part]) -> dict[str, Any]:
+    """What its segments say of a log that has just arrived."""
+    log = parts[-1].entry.log
+    fields = "name", "time", "profile", "rules_version", "encoding", "state"
+    return {field: getattr(log, field) for field in fields} | {
+        "labels": dict(log.labels),
+        "size": sum(part.entry.log.size for part in parts),
+        "records": sum(part.entry.log.records for part in parts),
+        "arrived": int(time.time()),
+    }
 
 
-def index_labels(connection: Connection, labelled: Iterable[Labelled]) -> None:
-    if rows := _label_rows(labelled):
-        connection.execute(insert(labels), rows)
+def index_labels(connection: Connection, new: Sequence[indexes.Described]) -> None:
+    indexes.add(connection, new)
 
 
 def delete_logs(connection: Connection, rows: Sequence[Row[Any]]) -> list[int]:
@@ -75,7 +94,7 @@ def delete_logs(connection: Connection, rows: Sequence[Row[Any]]) -> list[int]:
     ids = [row.id for row in rows]
     vacated = _segments_of(connection, ids)
     connection.execute(delete(logs).where(logs.c.id.in_(ids)))
-    _unindex(connection, rows)
+    indexes.remove(connection, [(row.id, row.name, row.labels) for row in rows])
     return vacated
 
 
@@ -86,8 +105,7 @@ def relabel(connection: Connection, row: Row[Any], name: str, pairs: Mapping[str
         return False
     revision = row.revision + (name != row.name)
     connection.execute(update(logs).where(*same).values(name=name, labels=dict(pairs), revision=revision))
-    _unindex(connection, [row])
-    index_labels(connection, [(row.id, name, pairs)])
+    indexes.change(connection, (row.id, row.name, row.labels), (row.id, name, pairs))
     return True
 
 
@@ -96,13 +114,14 @@ def note_change(connection: Connection, ids: Collection[int]) -> None:
     _outdate(connection, _segments_of(connection, ids))
 
 
-def retire_if_unused(connection: Connection, numbers: list[int]) -> None:
-    """Call this for every segment that may have lost an extent."""
+def retire_if_unused(connection: Connection, numbers: list[int], grace: int = 0) -> None:
+    """Call this for every segment that may have lost an extent. One that has lost few may keep them `grace` seconds."""
     among, own, now = segments.c.id.in_(numbers), extents.c.segment == segments.c.id, int(time.time())
     in_use = select(func.count()).where(own).scalar_subquery()
     _outdate(connection, numbers)
-    first_loss = among, segments.c.vacated.is_(None), in_use < segments.c.entries
-    connection.execute(update(segments).where(*first_loss).values(vacated=now))
+    due = case((in_use > segments.c.entries * _KEPT_SHARE, now + grace), else_=now) if grace else now
+    is_sooner = segments.c.vacated.is_(None) | (segments.c.vacated > due)
+    connection.execute(update(segments).where(among, is_sooner, in_use < segments.c.entries).values(vacated=due))
     connection.execute(update(segments).where(among, ~exists().where(own)).values(retired=now))
 
 
@@ -112,16 +131,3 @@ def _outdate(connection: Connection, numbers: list[int]) -> None:
 
 def _segments_of(connection: Connection, ids: Collection[int]) -> list[int]:
     return list(connection.scalars(select(extents.c.segment).where(extents.c.log.in_(ids)).distinct()))
-
-
-def _label_rows(labelled: Iterable[Labelled]) -> list[dict[str, Any]]:
-    return [
-        {"label": label, "start": name[:START_CHARACTERS], "log": log}
-        for log, name, pairs in labelled
-        for label in set(starmap(label_hash, pairs.items()))
-    ]
-
-
-def _unindex(connection: Connection, rows: Sequence[Row[Any]]) -> None:
-    if pairs := _label_rows((row.id, row.name, row.labels) for row in rows):
-        connection.execute(delete(labels).where(*(column == bindparam(column.name) for column in labels.c)), pairs)

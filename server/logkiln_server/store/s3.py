@@ -17,6 +17,7 @@ from obstore.store import S3Store
 from logkiln_core import locations
 from logkiln_core.errors import InvalidError, UnavailableError
 from logkiln_core.limits import MIB
+from logkiln_server.store import formats
 from logkiln_server.store.blobs import new_key
 
 # Most segments fit one range. The further ranges of a larger one are fetched side by side, and retried apart.
@@ -80,7 +81,12 @@ class S3Blobs:
         return None
 
     def set_mark(self, mark: bytes) -> None:
+        self._write(formats.FILE, formats.CONTENT)
         self._write(_MARK, mark)
+
+    def check_format(self) -> None:
+        with suppress(FileNotFoundError):
+            formats.require_known(self._read(formats.FILE), self.url)
 
     def _read(self, path: str) -> bytes:
         with self._bucket() as bucket:

@@ -1,4 +1,4 @@
-"""The catalog's tables. A change here needs a migration."""
+"""The catalog's tables. A change here needs a migration, and is a new format."""
 
 from sqlalchemy import (
     JSON,
@@ -38,6 +38,7 @@ logs = Table(
     Column("encoding", SmallInteger, nullable=False),
     Column("arrived", BigInteger, nullable=False),
     Column("identity", LargeBinary, nullable=False),  # an HMAC of the digest of what the client sent
+    Column("former_name", LargeBinary),  # an HMAC of the name that it arrived with, once that has been masked
     Column("state", SmallInteger, nullable=False, default=0),
     Column("revision", Integer, nullable=False, default=0),  # goes up when stored text or the name is changed
     Column("sent_size", BigInteger, nullable=False, default=0),  # bytes that the client sent
@@ -48,6 +49,19 @@ logs = Table(
 # Spelt out, since a database uses a partial index only for the very same condition.
 IS_LIVE = logs.c.state == literal_column("1")
 Index("ix_logs_live", logs.c.state, sqlite_where=IS_LIVE, postgresql_where=IS_LIVE)
+IS_RENAMED = logs.c.former_name.is_not(None)
+Index("ix_logs_former_name", logs.c.former_name, sqlite_where=IS_RENAMED, postgresql_where=IS_RENAMED)
+
+# Bounds for each BLOCK_LOGS ids in a row. Where names follow times, they tell at which name a period's logs begin.
+BLOCK_LOGS = 1024
+blocks = Table(
+    "blocks",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("earliest", BigInteger, nullable=False),
+    Column("latest", BigInteger, nullable=False),
+    Column("first_name", Name, nullable=False),
+)
 
 # An index of logs.labels. It holds the start of each name, so that the logs with a label come out in name order
 # but for a few that start alike. Whole labels and names would make it half of the catalog.
@@ -73,7 +87,7 @@ segments = Table(
     Column("text_size", BigInteger, nullable=False),
     Column("fingerprint", BigInteger, nullable=False),  # of its index
     Column("run", BigInteger),  # shared by segments whose logs were sorted together
-    Column("vacated", BigInteger),  # when one of its entries first went out of use
+    Column("vacated", BigInteger),  # from when it is due to be rewritten without its unused entries
     Column("changes", Integer, nullable=False, default=1),  # since its ledger was written
     sqlite_autoincrement=True,  # a number is never used again, so caches need no invalidation
 )
@@ -113,7 +127,7 @@ links = Table(
     Column("id", Text, primary_key=True),
     Column("hash", LargeBinary, nullable=False, unique=True),
     Column("log", Id, ForeignKey(logs.c.id, ondelete="CASCADE"), nullable=False, index=True),
-    Column("token", Text, ForeignKey(tokens.c.name, ondelete="CASCADE"), index=True),  # that made it
+    Column("token", Text, ForeignKey(tokens.c.name, ondelete="CASCADE"), nullable=False, index=True),  # its maker
     Column("created", BigInteger, nullable=False),
     Column("expires", BigInteger, nullable=False, index=True),
 )

@@ -15,10 +15,10 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.store import schema
 from logkiln_server.store.database import Database
-from logkiln_server.store.rows import label_hash
+from logkiln_server.store.indexes import label_hash
 from logkiln_server.store.schema import START_CHARACTERS
 
-_logs, _labels, _extents = schema.logs.c, schema.labels.c, schema.extents.c
+_logs, _labels, _blocks, _extents = schema.logs.c, schema.labels.c, schema.blocks.c, schema.extents.c
 _LOG_FIELDS = "name", "labels", "time", "size", "records", "profile", "rules_version", "encoding", "state"
 _LAST_CHARACTERS = "\U0010ffff" * (NAME_BYTES // 4)
 
@@ -62,47 +62,59 @@ def _pages(database: Database, filters: pb.Filters, after: str, shape: Callable[
         with database.reading() as connection:
             return connection.execute(shape(page)).all()
 
-    query, name, start = _selection(database, filters)
+    check_labels(filters.labels)
+    if (least := _least_name(database, filters)) is None:
+        return
+    query, name, start = _selection(database, filters, max(least, after))
     if filters.names:
         names = sorted({wanted for wanted in filters.names if wanted > after})
         for first in range(0, len(names), limits.PAGE_LOGS):
             yield fetch(query.where(name.in_(names[first : first + limits.PAGE_LOGS])))
         return
-    # One lower bound only: given two, SQLite may seek to the lesser and scan from there for every page.
-    prefix = _prefix(filters.name)
     size = limits.FIRST_PAGE_LOGS
     while True:
-        bounds = [name >= prefix if prefix > after else name > after]
+        # One lower bound only: given two, SQLite may seek to the lesser and scan from there for every page.
+        bounds = [name >= least if least > after else name > after]
         if start is not None:
-            bounds.append(start >= max(prefix, after)[:START_CHARACTERS])
+            bounds.append(start >= max(least, after)[:START_CHARACTERS])
         yield (page := fetch(query.where(*bounds).limit(size)))
         if len(page) < size:
             return
         after, size = page[-1][0], limits.PAGE_LOGS
 
 
-def _selection(database: Database, filters: pb.Filters) -> tuple[Query, ColumnElement[str], ColumnElement[str] | None]:
+def _least_name(database: Database, filters: pb.Filters) -> str | None:
+    """No selected log comes before it. None if no log is in the period."""
+    prefix = _prefix(filters.name)
+    if filters.names or not (overlaps := _period(filters, _blocks.earliest, _blocks.latest)):
+        return prefix
+    with database.reading() as connection:
+        first: str | None = connection.scalar(select(func.min(_blocks.first_name)).where(*overlaps))
+    return first and max(first, prefix)
+
+
+def _selection(
+    database: Database, filters: pb.Filters, least: str
+) -> tuple[Query, ColumnElement[str], ColumnElement[str] | None]:
     """A query for the logs that may be selected, the name that orders it, and its start if a label's logs are walked.
 
     It starts from the narrowest index. An empty addition to a column keeps the database from using that column's.
     """
-    check_labels(filters.labels)
     query: Query = select(schema.logs)
     name: ColumnElement[str] = _logs.name
-    labels, prefix = sorted(filters.labels.items()), _prefix(filters.name)
     start: ColumnElement[str] | None = None
+    labels, most = sorted(filters.labels.items()), _prefix(filters.name) + _LAST_CHARACTERS
     if len(labels) > 1:
-        labels.sort(key=lambda label: _how_many(database, _labelled(label)))
-    if _period_is_narrowest(database, filters, labels, prefix):
-        query, name = query.where(*_period(_logs.time, filters)), name + ""
+        labels.sort(key=lambda label: _how_many(database, _labelled(label, least, most)))
+    walk = _labelled(labels[0], least, most) if labels else select(name).where(name.between(least, most))
+    if _period_is_narrowest(database, filters, walk):
+        query, name = query.where(*_period(filters, _logs.time, _logs.time)), name + ""
     else:
-        query = query.where(*_period(_logs.time + 0, filters))
+        query = query.where(*_period(filters, _logs.time + 0, _logs.time + 0))
         if labels and not filters.names:
             name, start = name + "", _labels.start  # walk the rarest label's logs
-            query = query.join(schema.labels, _labels.log == _logs.id).where(
-                _labels.label == label_hash(*labels.pop(0))
-            )
-            query = query.where(start <= (prefix + _LAST_CHARACTERS)[:START_CHARACTERS]).order_by(start)
+            query = query.join(schema.labels, _labels.log == _logs.id).order_by(start)
+            query = query.where(_labels.label == label_hash(*labels.pop(0)), start <= most[:START_CHARACTERS])
     own = (func.substr(_logs.name, 1, START_CHARACTERS), _logs.id) if start is None else (start, _labels.log)
     for label in labels:
         other = schema.labels.alias().c
@@ -110,29 +122,27 @@ def _selection(database: Database, filters: pb.Filters) -> tuple[Query, ColumnEl
             exists().where(other.label == label_hash(*label), other.start == own[0], other.log == own[1])
         )
     if filters.name:
-        query = query.where(name <= prefix + _LAST_CHARACTERS, name.like(_like(filters.name), "\\"))
+        query = query.where(name <= most, name.like(_like(filters.name), "\\"))
     return query.order_by(name), name, start
 
 
-def _period_is_narrowest(database: Database, filters: pb.Filters, labels: list[tuple[str, str]], prefix: str) -> bool:
-    """Whether to sort the period's logs. Where names follow times, a walk by name passes all the older ones first."""
-    if filters.names or not (in_period := _period(_logs.time, filters)):
+def _period_is_narrowest(database: Database, filters: pb.Filters, walk: Query) -> bool:
+    """Whether to sort all of the period's logs for each page, rather than walk until the page is full."""
+    if filters.names or not (in_period := _period(filters, _logs.time, _logs.time)):
         return False
-    most = limits.SORTED_LOGS // 2 if labels else limits.SORTED_LOGS
-    if (count := _how_many(database, select(_logs.time).where(*in_period), most)) == most:
-        return False
-    rivals = [_labelled(label) for label in labels[:1]]
-    if prefix:
-        rivals.append(select(_logs.name).where(_logs.name >= prefix, _logs.name <= prefix + _LAST_CHARACTERS))
-    return all(_how_many(database, rival, count) == count for rival in rivals)
+    most = limits.SORTED_LOGS // 2 if filters.labels else limits.SORTED_LOGS
+    count = _how_many(database, select(_logs.time).where(*in_period), most)
+    return count < most and _how_many(database, walk, 2 * count) == 2 * count
 
 
-def _labelled(label: tuple[str, str]) -> Query:
-    return select(_labels.log).where(_labels.label == label_hash(*label))
+def _labelled(label: tuple[str, str], least: str, most: str) -> Query:
+    between = _labels.start.between(least[:START_CHARACTERS], most[:START_CHARACTERS])
+    return select(_labels.log).where(_labels.label == label_hash(*label), between)
 
 
-def _period(time: ColumnElement[int], filters: pb.Filters) -> list[ColumnElement[bool]]:
-    bounds = {"since": time >= filters.since, "until": time < filters.until}
+def _period(filters: pb.Filters, earliest: ColumnElement[int], latest: ColumnElement[int]) -> list[ColumnElement[bool]]:
+    """That the times from `earliest` to `latest` reach into the filters' period."""
+    bounds = {"since": latest >= filters.since, "until": earliest < filters.until}
     return [bounds[field.name] for field, _ in filters.ListFields() if field.name in bounds]
 
 

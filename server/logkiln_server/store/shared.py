@@ -14,7 +14,7 @@ from logkiln_core import locations
 from logkiln_core.errors import DamagedError, InvalidError
 from logkiln_core.redaction import Settings
 from logkiln_server.store import extras, folder
-from logkiln_server.store.blobs import Blobs, write_atomically
+from logkiln_server.store.blobs import write_atomically
 from logkiln_server.store.embedded import CATALOG, MOVED_MARK
 from logkiln_server.store.postgres import Postgres
 from logkiln_server.store.schema import keys, segments, tokens
@@ -44,23 +44,13 @@ def open_shared(data: Path, blobs_url: str, catalog: str, settings: Settings) ->
 
 
 @contextmanager
-def attach(blobs: Blobs, catalog: str, settings: Settings, folder: Path | None = None) -> Iterator[Store]:
-    """A store that a server has set up, for another process, such as a worker. The arguments can be pickled.
-
-    It tidies nothing, and the servers do not hear of its holds: work for a query should run under that query's.
-    """
-    extras.require(postgres="psycopg")
-    with closing(Postgres(catalog)) as database:
-        yield Store(database, blobs, settings, folder or Path())
-
-
-@contextmanager
 def connect(blobs_url: str, catalog: str) -> Iterator[tuple["S3Blobs", Postgres]]:
     """The two parts, with the catalog's tables up to date."""
     extras.require(s3="obstore", postgres="psycopg")
     from logkiln_server.store.s3 import S3Blobs
 
     blobs = S3Blobs(blobs_url)
+    blobs.check_format()
     with closing(Postgres(catalog)) as database:
         database.migrate()
         yield blobs, database

@@ -21,7 +21,7 @@ from logkiln_core.redaction import Redactor, Settings
 from logkiln_core.templates.census import forget_groupings
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
-from logkiln_server.store import ledgers, schema, selection
+from logkiln_server.store import indexes, ledgers, schema, selection
 from logkiln_server.store.arrival import Arrival, Outcome, Written
 from logkiln_server.store.blobs import Blobs, written_at
 from logkiln_server.store.catalog import Catalog
@@ -148,6 +148,8 @@ class Store:
         with self.database.reading() as connection:
             if name := connection.scalar(select(log.name).where(log.records != records).limit(1)):
                 raise DamagedError(f"the catalog is damaged: it has lost a part of {name!r}")
+            if name := connection.scalar(indexes.OUT_OF_BOUNDS.limit(1)):
+                raise DamagedError(f"the catalog is damaged: a search by time can miss {name!r}")
 
 
 def read_segment(blobs: Blobs, blob: str, expected: int | None = None) -> Segment:

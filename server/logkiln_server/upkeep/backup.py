@@ -9,9 +9,10 @@ from logkiln_core import locations
 from logkiln_core.archive import frames
 from logkiln_core.archive.segment import reading
 from logkiln_core.errors import DamagedError, ExistsError, InvalidError, UnavailableError
+from logkiln_server.store import formats
 from logkiln_server.store.blobs import FolderBlobs, sync_folder, write_atomically
-from logkiln_server.store.embedded import BACKUP_MARK, CATALOG, SEGMENTS
-from logkiln_server.store.folder import KEYS, TOKEN_NAME, claim
+from logkiln_server.store.embedded import BACKUP_MARK, CATALOG, SEGMENTS, require_catalog
+from logkiln_server.store.folder import KEYS, LOCK, TOKEN_NAME, claim, copied_keys
 from logkiln_server.store.store import read_segment
 
 # Each pass copies what was written during the one before, so they shorten quickly.
@@ -29,13 +30,12 @@ def back_up(data: Path, target: Path) -> Copied:
     """An earlier backup in `target` is brought up to date, and stays usable if that is interrupted."""
     if (data / TOKEN_NAME).exists():
         raise InvalidError(f"{data} belongs to a shared store, which is backed up with PostgreSQL's and S3's own tools")
-    if not (data / CATALOG).is_file():
-        raise InvalidError(f"{data} is not a data folder: it has no {CATALOG}")
+    require_catalog(data)
     if target.resolve().is_relative_to(data.resolve()):
         raise InvalidError("a backup cannot be inside the data folder")
     if not (target / BACKUP_MARK).is_file():
         _require_empty(target, "give a new folder, or one that holds an earlier backup")
-    elif (target / KEYS).exists() and (target / KEYS).read_bytes() != (data / KEYS).read_bytes():
+    elif not copied_keys(target).items() <= copied_keys(data).items():  # a store gains keys, and changes none
         raise ExistsError(f"{target} is a backup of another store")
     with claim(target):
         write_atomically(target / BACKUP_MARK, b"A backup of a logkiln store. `logkiln-server restore` reads it.\n")
@@ -43,15 +43,14 @@ def back_up(data: Path, target: Path) -> Copied:
 
 
 def restore(backup: Path, data: Path) -> Copied:
-    if not (backup / CATALOG).is_file():
-        raise InvalidError(f"{backup} is not a finished backup: it has no {CATALOG}")
+    require_catalog(backup)
     _require_empty(data, "restore into a new or empty folder")
     with claim(data):
         return _copy(backup, data)
 
 
 def _require_empty(folder: Path, advice: str) -> None:
-    if folder.exists() and {path.name for path in folder.iterdir()} - {"lock", "lost+found"}:
+    if folder.exists() and {path.name for path in folder.iterdir()} - {LOCK, formats.FILE, "lost+found"}:
         raise ExistsError(f"{folder} is not empty; {advice}")
 
 

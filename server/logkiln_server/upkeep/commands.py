@@ -10,11 +10,18 @@ from typing import Annotated
 import typer
 
 from logkiln_core.errors import DamagedError, InvalidError, KilnError
+from logkiln_core.locations import default_data
 
 log = logging.getLogger(__name__)
 
 Data = Annotated[
-    Path, typer.Option(metavar="DIR", help="The data folder; by default the server's.", show_default=False)
+    Path,
+    typer.Option(
+        default_factory=default_data,  # never used, since the settings give one; without it, --help says "required"
+        metavar="DIR",
+        help="The data folder; by default the server's.",
+        show_default=False,
+    ),
 ]
 BlobsUrl = Annotated[str | None, typer.Option(metavar="URL", help="A shared store's blobs.", show_default=False)]
 CatalogUrl = Annotated[str | None, typer.Option(metavar="URL", help="Its catalog.", show_default=False)]
@@ -50,7 +57,8 @@ def rebuild(data: Data, blobs: BlobsUrl = None, catalog: CatalogUrl = None) -> N
 
     The server must be stopped; for a shared store, all of them, and the catalog must be a new database.
     """
-    from logkiln_server.upkeep.rebuild import REPLACED, rebuild, rebuild_shared
+    from logkiln_server.store.embedded import REPLACED_CATALOG
+    from logkiln_server.upkeep.rebuild import rebuild, rebuild_shared
 
     with _explaining():
         rebuilt = rebuild_shared(data, *_both(blobs, catalog)) if blobs or catalog else rebuild(data)
@@ -59,15 +67,15 @@ def rebuild(data: Data, blobs: BlobsUrl = None, catalog: CatalogUrl = None) -> N
         print("Each server writes a new admin.token at its start; create the other tokens again.")
     elif not rebuilt.tokens:
         print("Of the tokens only admin.token is left; create the others again.")
-    if (data / REPLACED).exists():
-        print(f"The former catalog is now {data / REPLACED}; delete it once `logkiln verify` passes.")
+    if (data / REPLACED_CATALOG).exists():
+        print(f"The former catalog is now {data / REPLACED_CATALOG}; delete it once `logkiln verify` passes.")
     _report(rebuilt.damage)
 
 
 def move(data: Data, blobs: BlobsUrl = None, catalog: CatalogUrl = None) -> None:
     """Copy the store in the data folder to S3 and PostgreSQL, and verify the copy.
 
-    The server must be stopped. If this is interrupted, run it again. The data folder is left as it is.
+    The server must be stopped. If this is interrupted, run it again. The data folder keeps its copy of the logs.
     """
     from logkiln_server.upkeep.move import move
 
@@ -76,6 +84,7 @@ def move(data: Data, blobs: BlobsUrl = None, catalog: CatalogUrl = None) -> None
     print(f"Moved {moved.logs:,} logs in {moved.segments:,} segments to {blobs}; {moved.new_bytes:,} bytes new.")
     _report(moved.damage)
     print("Every log was read back and verified. Start the servers with the same --blobs and --catalog.")
+    print(f"Once they run, delete catalog.sqlite, segments and ledgers in {data}: no purge reaches that copy.")
 
 
 def _both(blobs: str | None, catalog: str | None) -> tuple[str, str]:

@@ -18,9 +18,8 @@ from logkiln_server.upkeep.settings import UpkeepSettings
 
 # How much may stay outside a run before it is rewritten to take that in: little on demand, much when nobody asked.
 _SLACK, _IDLE_SLACK = 0.05, 0.5
-# Unasked, a segment is rewritten once it has lost a tenth of its logs, or a week after it lost the first.
-_KEPT_SHARE = 0.9
-_VACATED_SECONDS = 7 * 86_400
+# A segment that is due waits this long, since replacements tend to come together.
+_VACATED_SECONDS = 5
 
 
 def compact(rewriter: Rewriter) -> Iterator[upkeep.CompactResponse | None]:
@@ -44,12 +43,10 @@ def reclaim(rewriter: Rewriter, among: Collection[int] | None = None) -> Steps:
     yield from rewriter.release()
 
 
-def reclaim_if_worthwhile(rewriter: Rewriter) -> Steps:
-    in_use = select(func.count()).where(extents.c.segment == segments.c.id).scalar_subquery()
-    due = (segments.c.vacated < time.time() - _VACATED_SECONDS) | (in_use <= segments.c.entries * _KEPT_SHARE)
-    worthwhile = {segment.id for segment in _movable(rewriter.store, segments.c.vacated.is_not(None), due)}
-    if worthwhile := worthwhile - rewriter.unreadable:
-        yield from reclaim(rewriter, worthwhile)
+def reclaim_what_is_due(rewriter: Rewriter) -> Steps:
+    due = _movable(rewriter.store, segments.c.vacated <= int(time.time()) - _VACATED_SECONDS)
+    if numbers := {segment.id for segment in due} - rewriter.unreadable:
+        yield from reclaim(rewriter, numbers)
 
 
 def compact_a_little(rewriter: Rewriter, settings: UpkeepSettings) -> Steps:

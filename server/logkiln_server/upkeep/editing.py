@@ -18,7 +18,7 @@ _DELETED = Counter("logkiln_deleted_logs", "Logs that were removed or have expir
 
 
 def remove(
-    store: Store, pages: Iterable[list[LogRow]], dry_run: bool, vacated: set[int]
+    store: Store, pages: Iterable[list[LogRow]], dry_run: bool, vacated: set[int], grace: int = 0
 ) -> Iterator[upkeep.ChangedLogs]:
     """Delete the logs that still have the labels that they were chosen with. `vacated` gains their segments."""
     for rows in pages:
@@ -27,7 +27,7 @@ def remove(
             with store.database.writing() as connection:
                 present = connection.execute(select(logs).where(logs.c.id.in_(labels)).with_for_update())
                 rows = sorted((row for row in present if row.labels == labels[row.id]), key=lambda row: row.name)
-                retire_if_unused(connection, numbers := delete_logs(connection, rows))
+                retire_if_unused(connection, numbers := delete_logs(connection, rows), grace)
             vacated.update(numbers)
             _DELETED.inc(len(rows))
         yield from named(rows)

@@ -6,22 +6,23 @@ from contextlib import suppress
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, MetaData, delete, func, insert, select, update
 
 from logkiln_core import query
-from logkiln_core.errors import DamagedError, ExistsError, InvalidError
+from logkiln_core.errors import DamagedError, ExistsError
 from logkiln_core.redaction import Settings
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.store.blobs import Blobs, write_atomically
 from logkiln_server.store.database import Database
-from logkiln_server.store.embedded import CATALOG, MOVED_MARK, open_embedded
+from logkiln_server.store.embedded import MOVED_MARK, open_embedded, require_catalog
 from logkiln_server.store.postgres import Postgres, continue_numbering
-from logkiln_server.store.schema import logs, segments, tokens
+from logkiln_server.store.schema import links, logs, segments, tokens
 from logkiln_server.store.shared import connect, is_in_use, mark_of
 from logkiln_server.store.store import Store
+from logkiln_server.upkeep.backup import Copied
 
 if TYPE_CHECKING:
     from logkiln_server.store.s3 import S3Blobs
@@ -29,17 +30,9 @@ if TYPE_CHECKING:
 _THREADS = 8  # requests to S3 at once
 
 
-class Moved(NamedTuple):
-    logs: int
-    segments: int
-    new_bytes: int
-    damage: list[str]
-
-
-def move(data: Path, blobs_url: str, catalog: str, say: Callable[[str], None]) -> Moved:
+def move(data: Path, blobs_url: str, catalog: str, say: Callable[[str], None]) -> Copied:
     """The embedded store stays as it is. What an earlier attempt has copied is compared, and not sent again."""
-    if not (data / CATALOG).is_file():
-        raise InvalidError(f"{data} is not a data folder: it has no {CATALOG}")
+    require_catalog(data)
     with open_embedded(data, Settings(), to_move=True) as source, connect(blobs_url, catalog) as (blobs, database):
         with database.claim("pairing", wait=True):  # no server can join a store that is half there
             if not (is_copied := _reserve(source, blobs, database)):
@@ -66,7 +59,7 @@ def move(data: Path, blobs_url: str, catalog: str, say: Callable[[str], None]) -
         write_atomically(data / MOVED_MARK, f"{blobs.url}\n".encode())
         with database.reading() as connection:
             count = connection.execute(select(func.count()).select_from(logs)).scalar_one()
-        return Moved(count, len(wanted), sent, damage)
+        return Copied(count, len(wanted), sent, damage)
 
 
 def _reserve(source: Store, blobs: "S3Blobs", database: Postgres) -> bool:
@@ -120,9 +113,17 @@ def _copy_catalog(old: Connection, new: Connection) -> None:
             new.execute(insert(table), list(map(dict, rows)))
     continue_numbering(new)
     new.execute(update(segments).values(changes=1))  # ledgers are not copied, but written anew
-    # No server's file decides it any more, so it gets a name under which it can be revoked.
-    admin = new.execute(delete(tokens).where(tokens.c.name == "admin").returning(tokens)).one()
-    new.execute(insert(tokens), admin._asdict() | {"name": f"admin-{admin.hash.hex()[:8]}"})
+    _rename_admin_token(new)
+
+
+def _rename_admin_token(connection: Connection) -> None:
+    """No server's file decides it any more, so it gets a name under which it can be revoked. Its links stay."""
+    admin = connection.execute(select(tokens).where(tokens.c.name == "admin")).one()
+    name = f"admin-{admin.hash.hex()[:8]}"
+    connection.execute(insert(tokens), admin._asdict() | {"name": name, "hash": b""})  # a hash is unique
+    connection.execute(update(links).where(links.c.token == admin.name).values(token=name))
+    connection.execute(delete(tokens).where(tokens.c.name == admin.name))
+    connection.execute(update(tokens).where(tokens.c.name == name).values(hash=admin.hash))
 
 
 def _compare(source: Store, target: Store) -> None:

@@ -16,7 +16,7 @@ from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
 from logkiln_server.store.blobs import FolderBlobs
-from logkiln_server.store.embedded import CATALOG, SEGMENTS
+from logkiln_server.store.embedded import CATALOG, REPLACED_CATALOG, SEGMENTS
 from logkiln_server.store.schema import extents, logs, segments
 from logkiln_server.upkeep import texts
 from logkiln_server.upkeep.masking import mask_descriptions, masked
@@ -85,7 +85,9 @@ class _Purge:
     def remove(self, found: _Found, insist: bool) -> Steps:
         """Rows come first, since new segments and ledgers are written from them."""
         store = self._store
-        mask_descriptions(store.database, found.described, self._redactor)
+        for path in store.folder.glob(f"{REPLACED_CATALOG}*"):  # it cannot be masked, and its segments are about to go
+            path.unlink()
+        mask_descriptions(store, found.described, self._redactor)
         yield from self._rewriter.empty(found.segments, dict.fromkeys(found.texts, self._redactor))
         yield from self._rewriter.release()
         store.write_ledgers()

@@ -1,31 +1,30 @@
 """Making a new catalog from the segments and their ledgers."""
 
-import json
 import sqlite3
-import time
 from collections import defaultdict
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, Table, delete, func, insert, select, update
 
 from logkiln_core.errors import DamagedError, ExistsError, InvalidError
 from logkiln_proto.v1 import logkiln_pb2 as pb
-from logkiln_server.store import ledgers
+from logkiln_server import limits
+from logkiln_server.store import indexes, ledgers
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.blobs import Blobs, FolderBlobs, sync_folder, written_at
-from logkiln_server.store.embedded import CATALOG, SEGMENTS
-from logkiln_server.store.folder import KEYS, claim
+from logkiln_server.store.embedded import CATALOG, REPLACED_CATALOG, SEGMENTS
+from logkiln_server.store.folder import KEYS, check_format, claim, copied_keys
 from logkiln_server.store.postgres import allow_pauses, continue_numbering
-from logkiln_server.store.rows import Part, extent_rows, index_labels, insert_segment, retire_if_unused
+from logkiln_server.store.rows import Part, extent_rows, insert_segment, log_row, retire_if_unused
 from logkiln_server.store.schema import IS_LIVE, extents, keys, logs, segments, tokens
 from logkiln_server.store.shared import connect, is_in_use, mark_of
 from logkiln_server.store.sqlite import Sqlite
 from logkiln_server.store.store import read_segment
 
-REPLACED = "replaced-catalog.sqlite"
 _CATALOG_FILES = "-wal", "-shm", ""
+_KEYS_LOST = f"{KEYS} is lost too, so new logs get other pseudonyms, and a repeated push needs --replace"
 
 
 class Rebuilt(NamedTuple):
@@ -36,6 +35,7 @@ class Rebuilt(NamedTuple):
 
 def rebuild(data: Path) -> Rebuilt:
     """A catalog that is there is set aside. Its tokens are kept, if they can be read."""
+    check_format(data)
     blobs = FolderBlobs(data / SEGMENTS)
     if not blobs.folder.is_dir():
         raise InvalidError(f"{data} is not a data folder: it has no {SEGMENTS}/")
@@ -44,27 +44,32 @@ def rebuild(data: Path) -> Rebuilt:
         for suffix in _CATALOG_FILES:
             Path(f"{draft}{suffix}").unlink(missing_ok=True)
         with closing(Sqlite(draft)) as database, database.writing() as connection:
-            kept = _keep_secrets(connection, data)
-            damage = _Builder(connection, blobs).build()
+            kept_tokens = _salvaged(data, tokens)
+            kept_keys = _key_rows(data) or _salvaged(data, keys)
+            for table, rows in ((tokens, kept_tokens), (keys, kept_keys)):
+                if rows:
+                    connection.execute(insert(table), rows)
+            damage = _Builder(connection, blobs).build() + ([] if kept_keys else [_KEYS_LOST])
             count = connection.execute(select(func.count()).select_from(logs)).scalar_one()
         for suffix in _CATALOG_FILES:
             with suppress(FileNotFoundError):
-                (data / f"{CATALOG}{suffix}").replace(data / f"{REPLACED}{suffix}")
+                (data / f"{CATALOG}{suffix}").replace(data / f"{REPLACED_CATALOG}{suffix}")
         draft.replace(data / CATALOG)
         sync_folder(data)
-    return Rebuilt(count, kept, damage)
+    return Rebuilt(count, len(kept_tokens), damage)
 
 
 def rebuild_shared(data: Path, blobs_url: str, catalog: str) -> Rebuilt:
     """Fills a new database. `data` is the folder of any of the store's servers, which has a copy of the keys."""
-    if not (copied_keys := _copied_keys(data)):
+    check_format(data)
+    if not (key_rows := _key_rows(data)):
         raise InvalidError(f"{data} has no {KEYS}; give the data folder of one of the store's servers")
     with claim(data), connect(blobs_url, catalog) as (blobs, database), database.writing() as connection:
         allow_pauses(connection)
         if is_in_use(connection):
             raise ExistsError(f"the catalog {database.name} is in use; rebuild into a new database")
         connection.execute(delete(keys))  # those of a server that was refused
-        connection.execute(insert(keys), copied_keys)
+        connection.execute(insert(keys), key_rows)
         if blobs.mark() != mark_of(connection):
             raise InvalidError(f"{blobs.url} does not hold the store whose keys are in {data}")
         damage = _Builder(connection, blobs).build()
@@ -72,24 +77,16 @@ def rebuild_shared(data: Path, blobs_url: str, catalog: str) -> Rebuilt:
         return Rebuilt(connection.execute(select(func.count()).select_from(logs)).scalar_one(), 0, damage)
 
 
-def _copied_keys(data: Path) -> list[dict[str, Any]]:
-    with suppress(FileNotFoundError, ValueError):
-        copy = json.loads((data / KEYS).read_bytes())
-        return [{"purpose": purpose, "secret": bytes.fromhex(key)} for purpose, key in copy.items()]
-    return []
+def _key_rows(data: Path) -> list[dict[str, Any]]:
+    return [{"purpose": purpose, "secret": secret} for purpose, secret in copied_keys(data).items()]
 
 
-def _keep_secrets(connection: Connection, data: Path) -> int:
-    salvaged: dict[str, list[dict[str, Any]]] = {keys.name: [], tokens.name: []}
-    for table in salvaged if (data / CATALOG).exists() else ():
+def _salvaged(data: Path, table: Table) -> list[dict[str, Any]]:
+    if (data / CATALOG).exists():
         with suppress(sqlite3.Error), closing(sqlite3.connect(data / CATALOG)) as old:
             old.row_factory = sqlite3.Row
-            salvaged[table] = list(map(dict, old.execute(f"SELECT * FROM {table}")))
-    salvaged[keys.name] = _copied_keys(data) or salvaged[keys.name]
-    for table, rows in salvaged.items():
-        if rows:
-            connection.execute(insert(keys if table == keys.name else tokens), rows)
-    return len(salvaged[tokens.name])
+            return list(map(dict, old.execute(f"SELECT * FROM {table.name}")))
+    return []
 
 
 class _Builder:
@@ -98,6 +95,7 @@ class _Builder:
     def __init__(self, connection: Connection, blobs: Blobs) -> None:
         self._connection, self._blobs = connection, blobs
         self._damage: list[str] = []
+        self._unindexed: list[indexes.Described] = []
         self._last_id = 0  # logs keep their ids, by which the ledgers know them
 
     def build(self) -> list[str]:
@@ -118,6 +116,7 @@ class _Builder:
                 self._add_listed(word)
             else:
                 self._add_upload(word)
+        self._index()
         self._finish()
         return self._damage
 
@@ -152,20 +151,22 @@ class _Builder:
         return whole
 
     def _add_upload(self, parts: list[Part]) -> None:
-        log = parts[-1].entry.log
-        row = {name: getattr(log, name) for name in ("name", "time", "profile", "rules_version", "encoding", "state")}
         self._last_id += 1
-        row |= {"id": self._last_id, "labels": dict(log.labels), "identity": b"", "arrived": int(time.time())}
-        row |= {name: sum(getattr(part.entry.log, name) for part in parts) for name in ("size", "records")}
-        if self._insert(row):
+        if self._insert(log_row(parts) | {"id": self._last_id, "identity": b""}):
             self._connection.execute(insert(extents), extent_rows(self._last_id, parts))
 
     def _insert(self, row: dict[str, Any]) -> bool:
         if self._connection.scalar(select(logs.c.id).where(logs.c.name == row["name"])):
             return False
-        index_labels(self._connection, [(row["id"], row["name"], row["labels"])])
         self._connection.execute(insert(logs), row)
+        self._unindexed.append((row["id"], row["name"], row["labels"]))
+        if len(self._unindexed) == limits.PAGE_LOGS:
+            self._index()
         return True
+
+    def _index(self) -> None:
+        indexes.add(self._connection, self._unindexed)
+        self._unindexed = []
 
     def _finish(self) -> None:
         """A log that was live has lost its writer, and one that lacks a part is not shown as complete."""

@@ -54,7 +54,7 @@ def reredact(rewriter: Rewriter, request: upkeep.ReredactRequest) -> Iterator[up
         }
         changed = [log for log in sound if log.row.id in altered or log.row.id in described]
         if not request.dry_run:
-            mask_descriptions(store.database, described.values(), secrets)
+            mask_descriptions(store, described.values(), secrets)
             yield from rewriter.empty({extent.segment for log in changed for extent in log.extents}, altered)
             _note_rules(store.database, [log.row for log in sound], redactors)
         for some in batches([log.row.id for log in changed], limits.PAGE_LOGS):

@@ -31,11 +31,13 @@ log = logging.getLogger(__name__)
 _SWEEP_SECONDS = 1
 _LEDGER_SECONDS = 5
 _COMPACT_SECONDS = 2
-_RECLAIM_SECONDS = 60
+_RECLAIM_SECONDS = 5
 _ORPHAN_SECONDS = 600
 _AFTER_FAILURE_SECONDS = 60
 # The worker process is slow to start and large, so it stays for this long without work.
 _REST_SECONDS = 60
+# How long a segment may keep the few logs that configured rules let go, or each round could rewrite the whole store.
+_EXPIRED_SECONDS = 7 * 86_400
 
 _DONE = object()
 
@@ -125,17 +127,16 @@ class _Service:
             pass
 
     async def _reclaim(self) -> None:
-        await self._chore(compaction.reclaim_if_worthwhile(self._rewriter))
+        await self._chore(compaction.reclaim_what_is_due(self._rewriter))
 
     async def _expire(self) -> None:
         async def note(gone: upkeep.ChangedLogs) -> None:
             log.info("logs have expired", extra={"logs": len(gone.logs)})
 
         pages = expired(self._store, upkeep.ExpireRequest(), self._settings.retention)
-        removal = editing.remove(self._store, pages, False, vacated := set[int]())
+        removal = editing.remove(self._store, pages, False, vacated := set[int](), _EXPIRED_SECONDS)
         await _run(claims.if_unclaimed(self._store.database, "retention", removal), note)
         if vacated:
-            await self._reclaim()
             await self._chore(self._rewriter.release())
 
     async def _rest(self) -> None:

@@ -1,6 +1,6 @@
 """Finding logs in the catalog, and swapping their rewritten text in."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.database import Database
-from logkiln_server.store.rows import Part, extent_rows, insert_segment, retire_if_unused
+from logkiln_server.store.rows import Part, extent_rows, insert_segments, retire_if_unused
 from logkiln_server.store.schema import extents, logs, segments
 from logkiln_server.store.store import Store
 from logkiln_server.upkeep.texts import Change, Job, Place
@@ -85,12 +85,7 @@ def swap(
     run: int | None,
 ) -> None:
     """Compare and set: a log that was deleted, replaced or rewritten since it was read keeps what it has now."""
-    numbers = [insert_segment(connection, segment, level, run) for segment in written]
-    parts: dict[str, list[Part]] = defaultdict(list)
-    for number, segment in zip(numbers, written, strict=True):
-        for place, entry in enumerate(segment.contents.entries):
-            parts[entry.log.name].append(Part(number, place, entry))
-
+    numbers, parts = insert_segments(connection, written, level, run)
     ids = [old.row.id for old in read if old.row.name in changes]
     connection.execute(select(logs.c.id).where(logs.c.id.in_(ids)).with_for_update()).all()
     present = look_up(connection, ids)

@@ -12,7 +12,6 @@ from xxhash import xxh3_128
 
 from logkiln_core import limits
 from logkiln_core.archive import file as archive
-from logkiln_core.archive.packing import EncodedSegment, SegmentWriter
 from logkiln_core.archive.segment import Segment
 from logkiln_core.errors import DamagedError
 from logkiln_core.kernels.jit import Bytes
@@ -24,6 +23,7 @@ from logkiln_server.store import ledgers
 from logkiln_server.store.arrival import Written
 from logkiln_server.store.blobs import Blobs
 from logkiln_server.store.store import read_segment
+from logkiln_server.store.writing import new_segments
 
 
 class Place(NamedTuple):
@@ -45,22 +45,11 @@ class Change(NamedTuple):
 
 def rewrite(blobs: Blobs, jobs: Sequence[Job], level: Level) -> tuple[list[Written], dict[str, Change]]:
     """The new segments, and by name what became of each log. A damaged log is in neither."""
-    written: list[Written] = []
     changes: dict[str, Change] = {}
-
-    def write(segment: EncodedSegment) -> None:
-        _prove(data := archive.standalone(segment))
-        written.append(Written(blobs.put(data), len(data), segment.index))
-
-    try:
-        with SegmentWriter(write, level) as writer:
-            for job, text in _texts(blobs, jobs):
-                with suppress(DamagedError):
-                    writer.add(job.log, _transformed(job, text, changes))
-    except Exception:
-        for segment in written:
-            blobs.delete(segment.blob)
-        raise
+    with new_segments(blobs, level, _prove) as (writer, written):
+        for job, text in _texts(blobs, jobs):
+            with suppress(DamagedError):
+                writer.add(job.log, _transformed(job, text, changes))
     return written, changes
 
 

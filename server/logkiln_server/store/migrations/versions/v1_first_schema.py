@@ -37,6 +37,7 @@ def _create_logs() -> None:
         sa.Column("encoding", sa.SmallInteger, nullable=False),
         sa.Column("arrived", sa.BigInteger, nullable=False),
         sa.Column("identity", sa.LargeBinary, nullable=False),
+        sa.Column("former_name", sa.LargeBinary),
         sa.Column("state", sa.SmallInteger, nullable=False),
         sa.Column("revision", sa.Integer, nullable=False),
         sa.Column("sent_size", sa.BigInteger, nullable=False),
@@ -45,6 +46,15 @@ def _create_logs() -> None:
     )
     is_live = sa.text("state = 1")
     op.create_index("ix_logs_live", "logs", ["state"], sqlite_where=is_live, postgresql_where=is_live)
+    renamed = sa.text("former_name IS NOT NULL")
+    op.create_index("ix_logs_former_name", "logs", ["former_name"], sqlite_where=renamed, postgresql_where=renamed)
+    op.create_table(
+        "blocks",
+        sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("earliest", sa.BigInteger, nullable=False),
+        sa.Column("latest", sa.BigInteger, nullable=False),
+        sa.Column("first_name", Name, nullable=False),
+    )
     op.create_table(
         "labels",
         sa.Column("label", sa.BigInteger, primary_key=True),
@@ -111,7 +121,7 @@ def _create_access() -> None:
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("hash", sa.LargeBinary, nullable=False, unique=True),
         sa.Column("log", Id, sa.ForeignKey("logs.id", ondelete="CASCADE"), nullable=False, index=True),
-        sa.Column("token", sa.Text, sa.ForeignKey("tokens.name", ondelete="CASCADE"), index=True),
+        sa.Column("token", sa.Text, sa.ForeignKey("tokens.name", ondelete="CASCADE"), nullable=False, index=True),
         sa.Column("created", sa.BigInteger, nullable=False),
         sa.Column("expires", sa.BigInteger, nullable=False, index=True),
     )
