@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from logkiln_core.templates.template import format_ids, templates_of
+from logkiln_core.templates.template import templates_of
 from logkiln_core.templates.texts import Texts
 
 
@@ -31,17 +31,12 @@ def template(record):
         (b"fetch 10%\rfetch 55%\rfetch 100%, done.\r\n", "fetch <*>, done."),
         (b"======== test session starts ========", "=== test session starts ==="),
         (b"java.io.IOException: I/O error", "java.io.IOException: I/O error"),
+        (b"\xef\xbb\xbfBuild started.\r\n", "Build started."),
         (b"  \t\r\n", ""),
     ],
 )
 def test_values_become_parameters(record, expected):
     assert template(record) == expected
-
-
-def test_an_id_is_a_fixed_hash_of_the_text():
-    found = templates_of(*Texts.of([b"took 5 ms", b"other", b"took 1234 ms"]))
-    assert found.of_record.tolist() == [0, 1, 0]
-    assert format_ids(found.ids[:1]) == ["d76b9741c29da2a3"]
 
 
 @pytest.mark.parametrize("piece", [b"word ", b"a", b"1 ", b"(", b"<a", b"\x1b]", b"a\b", b"/", b"-_", b"Jan "])

@@ -106,7 +106,7 @@ def cues_of(lines: Texts) -> Ints:
 
 
 def has(cues: Ints, wanted: Cue) -> Flags:
-    return np.not_equal(cues & wanted.value, 0)
+    return (cues & wanted.value).astype(np.bool_)
 
 
 def is_alarming(cues: Ints) -> Flags:

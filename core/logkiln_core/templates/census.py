@@ -104,6 +104,7 @@ def _part(segment: Segment, extents: Sequence[Extent]) -> _Part:
 
 
 def _find_templates(segment: Segment) -> SegmentTemplates:
+    """One record stands for its shape, since a template ignores what is in a word that holds a digit."""
     shapes, samples = segment.shapes()
     texts, ids, of_shape = templates_of(*segment.render(samples))
     of_record = of_shape[shapes]

@@ -1,5 +1,7 @@
 """What a terminal finally shows of a record: no escape sequences, and only the last of its `\\r` updates."""
 
+from codecs import BOM_UTF8
+
 import numpy as np
 
 from logkiln_core.kernels.jit import Bytes, Longs, tight_kernel
@@ -7,6 +9,7 @@ from logkiln_core.kernels.jit import Bytes, Longs, tight_kernel
 _BELL, _BACKSPACE, _RETURN, _ESCAPE, _SPACE = b"\a\b\r\x1b "
 _CONTROL, _COMMAND, _TERMINATOR, _CHARSET = b"[]\\("
 _FIRST_FINAL, _CHARSET_ASCII = b"@B"
+_BYTE_ORDER_MARK = tuple(BOM_UTF8)
 
 
 def shown(text: Bytes, offsets: Longs) -> tuple[Bytes, Longs]:
@@ -20,6 +23,8 @@ def shown(text: Bytes, offsets: Longs) -> tuple[Bytes, Longs]:
 def _show(text: Bytes, offsets: Longs, out: Bytes, out_offsets: Longs) -> None:
     for record in range(len(offsets) - 1):
         at, end = offsets[record], offsets[record + 1]
+        if end - at >= 3 and (text[at], text[at + 1], text[at + 2]) == _BYTE_ORDER_MARK:
+            at += 3
         first = size = out_offsets[record]
         returned = False
         while at < end:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
-from logkiln_core.profiles import IDENTITY_KINDS
 
 # Kinds of token. From VALUE on they are parameters; the finer kinds serve to find times.
 MARK, WORD, UNIT, ZONE, CALENDAR, VALUE, NUMBER, MINUTE, DATE, CLOCK = range(10)
@@ -70,9 +69,9 @@ def _short_words() -> tuple[Longs, Longs]:
 _CLASSES = _byte_classes()
 _SHORT_WORDS, _SHORT_KINDS = _short_words()
 _SHORT_SLOTS = len(_SHORT_WORDS)
-_REDACTION_WORDS = np.array(
-    [reduce(lambda packed, byte: packed << 7 | byte, word.encode(), 0) for word in ["redacted", *IDENTITY_KINDS]]
-)
+# Spelled out, and not taken from the redactor, since one more word here would change ids.
+_REDACTION_KINDS = b"redacted", b"dir", b"email", b"host", b"ip", b"mac", b"name", b"tmp", b"user"
+_REDACTION_WORDS = np.array([reduce(lambda packed, byte: packed << 7 | byte, word, 0) for word in _REDACTION_KINDS])
 
 
 class Tokens(NamedTuple):
