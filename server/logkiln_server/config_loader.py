@@ -33,7 +33,7 @@ def _read(file: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise InvalidError(f"{file}: not UTF-8 (at byte {error.start})") from None
     except tomllib.TOMLDecodeError as error:
-        raise InvalidError(f"{file}: {error}") from None
+        raise InvalidError(f"{file}: not valid TOML: {error}") from None
 
 
 def _fill(kind: type[T], path: tuple[str, ...], table: Any, file: Path | None, options: Mapping[str, Any]) -> T:
@@ -79,7 +79,7 @@ def _convert(value: Any, hint: Any, place: str, folder: Path, strict: bool = Tru
         return msgspec.convert(value, hint, strict=strict, dec_hook=to_path)
     except msgspec.ValidationError as error:
         if isinstance(hint, EnumType):
-            raise InvalidError(f"{place}: must be one of {', '.join(map(str, hint))}") from None
+            raise InvalidError(f"{place}: must be one of {', '.join(map(str, hint))}, not {value!a}") from None
         reason, _, within = str(error).replace(" | null", "").partition(" - at `$")
         raise InvalidError(f"{place}{within.rstrip('`')}: {reason}") from None
 
