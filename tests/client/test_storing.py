@@ -63,6 +63,12 @@ def test_a_folder_is_read_recursively_and_decompressed(store, folder, write):
     assert store.logs() == {f"deep/er/{end}.log": TEXT * 2 for end in COMPRESSORS} | {".hidden": b"x", "nothing": b""}
 
 
+def test_a_suffix_may_be_in_upper_case(store, folder, write):
+    write({f"{suffix}.LOG.{suffix.upper()}": compress(TEXT) for suffix, compress in COMPRESSORS.items()}, folder)
+    assert store.put("in").status == 0
+    assert store.logs() == {f"{suffix}.LOG": TEXT for suffix in COMPRESSORS}
+
+
 @pytest.mark.parametrize("suffix", COMPRESSORS)
 def test_damaged_inputs_are_each_reported_and_the_rest_stored(store, folder, write, suffix):
     whole = COMPRESSORS[suffix](TEXT)
@@ -199,6 +205,7 @@ def test_processes_pack_what_one_would(tmp_path, write, monkeypatch, profile):
     logs = {f"{n:02}.log": b"cd /home/qtester%d\npassword=Plum-Teapot-%d\n" % (n, n) * 50 for n in range(20)}
     write(logs | {"05x.gz": gzip.compress(b"cut short" * 999)[:-9], "empty": b""}, tmp_path / "in")
     monkeypatch.setattr(preparing, "_TURN_WEIGHT", 50_000)
+    monkeypatch.setattr(preparing, "_MANY_FILES", 10)
     results = []
     for worth in (0, 1 << 40):
         monkeypatch.setattr(preparing, "_WORTH_PROCESSES", worth)

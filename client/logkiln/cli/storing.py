@@ -128,7 +128,7 @@ def push(
     Examples:
       logkiln push logs/ --label branch=main
       logkiln push backlog/ --manifest builds.csv
-      make 2>&1 | logkiln push - --name nightly/412.log --secret-env DEPLOY_TOKEN
+      make 2>&1 | logkiln push - --name make.log --secret-env DEPLOY_TOKEN
     """
     failures = Failures()
     with logkiln.connect(server) as store:

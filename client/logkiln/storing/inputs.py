@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice, pairwise
 from operator import attrgetter
@@ -71,8 +71,7 @@ class Source:
         self.position = self.bytes_read = 0
         suffix = self.suffix
         try:
-            # Making a Path takes as long as reading a small log.
-            with open(self.file, "rb") if isinstance(self.file, str) else nullcontext(self.file) as file:  # noqa: PTH123
+            with _opened(self.file, buffered=bool(suffix)) as file:
                 for chunk in read_chunks(file, suffix):
                     self.bytes_read += len(chunk)
                     self.position = file.tell() if suffix and file.seekable() else self.bytes_read
@@ -214,6 +213,11 @@ class Inputs:
 
     def _is_excluded(self, status: os.stat_result) -> bool:
         return stat.S_ISREG(status.st_mode) and (status.st_dev, status.st_ino) in self._excluded
+
+
+def _opened(file: str | BinaryIO, buffered: bool) -> AbstractContextManager[BinaryIO]:
+    """A Path and a buffer would take as long to make as a small log takes to read."""
+    return open(file, "rb", -1 if buffered else 0) if isinstance(file, str) else nullcontext(file)  # noqa: PTH123
 
 
 def _file(name: str, file: str, path: str, status: os.stat_result) -> Source:

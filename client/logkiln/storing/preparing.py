@@ -28,6 +28,7 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 _FILE_WEIGHT = 20_000
 _TURN_WEIGHT = 4 * limits.MIB
 _WORTH_PROCESSES = 16 * limits.MIB
+_MANY_FILES = 10_000  # merely opening so many takes longer than starting a process
 _BATCHES_AHEAD = 8  # work goes on while the caller loads Numba, or reads from another process
 
 
@@ -49,8 +50,7 @@ class Preparer:
         self._running = ExitStack()
 
     def __enter__(self) -> Self:
-        is_redacted = self._redactor.profile is not Profile.NONE
-        files = [source for source in self._sources if _is_file(source) and (is_redacted or _is_slow_to_read(source))]
+        files = list(filter(self._is_slow, filter(_is_file, self._sources)))
         if sum(map(_weight, files)) >= _WORTH_PROCESSES and sys.executable:
             turns = list(_turns(files))
             count = min(limits.THREADS, len(turns))
@@ -69,6 +69,11 @@ class Preparer:
             raise log
         assert isinstance(log, pb.Log)
         return log, _text(source, events)
+
+    def _is_slow(self, source: Source) -> bool:
+        """Whether preparing it takes longer than taking its text from a pipe."""
+        is_one_of_many = source.file_size < _FILE_WEIGHT and len(self._sources) >= _MANY_FILES
+        return self._redactor.profile is not Profile.NONE or bool(source.suffix) or is_one_of_many
 
     def _start(self, turns: list[list[Source]]) -> Iterator[_Event]:
         process = subprocess.Popen(
@@ -90,11 +95,6 @@ class Preparer:
 def _is_file(source: Source) -> bool:
     """Whether another process would find the same input at its path."""
     return source.is_regular and source.file_size > 0
-
-
-def _is_slow_to_read(source: Source) -> bool:
-    """Whether reading it takes longer than taking its text from a pipe."""
-    return bool(source.suffix) or source.file_size < _FILE_WEIGHT
 
 
 def _weight(source: Source) -> int:
