@@ -150,11 +150,17 @@ class Services:
         )
 
 
+def _install_postgres() -> None:
+    if not all(map(shutil.which, ["apt-get"] if _IS_ROOT else ["apt-get", "sudo"])):
+        sys.exit("PostgreSQL comes from Debian: install the package postgresql, as root.")
+    apt = [*([] if _IS_ROOT else ["sudo"]), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "--yes", "-qq"]
+    subprocess.run([*apt, "update"], check=True)
+    subprocess.run([*apt, "install", "--no-install-recommends", "postgresql"], check=True)
+
+
 def install() -> None:
     if not _postgres_programs():
-        apt = [*([] if _IS_ROOT else ["sudo"]), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-        subprocess.run([*apt, "update"], check=True)
-        subprocess.run([*apt, "install", "--no-install-recommends", "postgresql"], check=True)
+        _install_postgres()
     if not (_SEAWEED / "bin/weed").exists():
         if not (conda := next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)):
             sys.exit("SeaweedFS comes from conda-forge: install micromamba, mamba or conda.")

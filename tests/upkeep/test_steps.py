@@ -72,6 +72,14 @@ def append(store, text):
     store.settle([written.blob])
 
 
+def store_many(store, times, text=b""):
+    arrivals = [Arrival(pb.Log(name=name, time=when), b"", replace=False) for name, when in times.items()]
+    with new_segments(store.blobs, Level.FAST) as (writer, written):
+        for arrival in arrivals:
+            writer.add(arrival.log, [text])
+    store.publish(arrivals, written)
+
+
 @pytest.fixture
 def folder(tmp_path, place_for):
     place_for(data := tmp_path / "data")
@@ -244,11 +252,7 @@ def test_a_period_is_listed_whole_as_logs_are_deleted_renamed_and_rebuilt(folder
         store.afresh().extents(pb.Filters())  # checks the catalog
 
     with open_store(folder) as store:
-        arrivals = [Arrival(pb.Log(name=name, time=when), b"", replace=False) for name, when in times.items()]
-        with new_segments(store.blobs, Level.FAST) as (writer, written):
-            for arrival in arrivals:
-                writer.add(arrival.log, [b""])
-        store.publish(arrivals, written)
+        store_many(store, times)
         check(store)
         list(editing.remove(store, chosen(store, pb.Filters(name="log/10[0-3]?"), False), False, set()))
         list(purge(rewriter(store), upkeep.PurgeRequest(secrets=[leaky.encode()])))
@@ -261,3 +265,11 @@ def test_a_period_is_listed_whole_as_logs_are_deleted_renamed_and_rebuilt(folder
     with open_store(folder) as store:
         check(store)
         assert store.catalog.turned_down([Arrival(pb.Log(name=leaky), b"", replace=False)]) == {leaky: False}
+
+
+@pytest.mark.parametrize(("lines", "expected"), [(1, 2), (30, 1)])
+def test_tiny_logs_are_not_compacted_into_one_long_index(store, folder, lines, expected):
+    store_many(store, {f"{number}": number for number in range(6000)}, b"some words\n" * lines)
+    list(rewriter(store).merge({int(extent.segment) for extent in store.extents(pb.Filters())}, Level.FAST))
+    store.delete_retired(patience=0)
+    assert len(segments(folder)) == expected

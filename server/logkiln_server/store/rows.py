@@ -86,6 +86,7 @@ def log_row(parts: list[Part]) -> dict[str, Any]:
 
 
 def index_labels(connection: Connection, new: Sequence[indexes.Described]) -> None:
+    """Enter new logs in both of the store's own indexes."""
     indexes.add(connection, new)
 
 

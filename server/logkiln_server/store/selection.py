@@ -106,8 +106,7 @@ def _selection(
     labels, most = sorted(filters.labels.items()), _prefix(filters.name) + _LAST_CHARACTERS
     if len(labels) > 1:
         labels.sort(key=lambda label: _how_many(database, _labelled(label, least, most)))
-    walk = _labelled(labels[0], least, most) if labels else select(name).where(name.between(least, most))
-    if _period_is_narrowest(database, filters, walk):
+    if _sorting_is_quicker(database, filters, _labelled(labels[0], least, most) if labels else _named(least, most)):
         query, name = query.where(*_period(filters, _logs.time, _logs.time)), name + ""
     else:
         query = query.where(*_period(filters, _logs.time + 0, _logs.time + 0))
@@ -126,18 +125,27 @@ def _selection(
     return query.order_by(name), name, start
 
 
-def _period_is_narrowest(database: Database, filters: pb.Filters, walk: Query) -> bool:
-    """Whether to sort all of the period's logs for each page, rather than walk until the page is full."""
+def _sorting_is_quicker(database: Database, filters: pb.Filters, walk: Query) -> bool:
+    """Whether the period has so few logs that as many steps of the walk neither end it nor fill a page."""
     if filters.names or not (in_period := _period(filters, _logs.time, _logs.time)):
         return False
     most = limits.SORTED_LOGS // 2 if filters.labels else limits.SORTED_LOGS
     count = _how_many(database, select(_logs.time).where(*in_period), most)
-    return count < most and _how_many(database, walk, 2 * count) == 2 * count
+    if count == most:
+        return False
+    step = walk.limit(count).subquery().c[0]
+    time = select(_logs.time).where(_logs.id == step).scalar_subquery()  # a join would take all steps first
+    met = _how_many(database, select(step).where(*_period(filters, time, time)), limits.FIRST_PAGE_LOGS)
+    return met < limits.FIRST_PAGE_LOGS and _how_many(database, walk, count) == count
+
+
+def _named(least: str, most: str) -> Query:
+    return select(_logs.id).where(_logs.name.between(least, most)).order_by(_logs.name)
 
 
 def _labelled(label: tuple[str, str], least: str, most: str) -> Query:
     between = _labels.start.between(least[:START_CHARACTERS], most[:START_CHARACTERS])
-    return select(_labels.log).where(_labels.label == label_hash(*label), between)
+    return select(_labels.log).where(_labels.label == label_hash(*label), between).order_by(_labels.start)
 
 
 def _period(filters: pb.Filters, earliest: ColumnElement[int], latest: ColumnElement[int]) -> list[ColumnElement[bool]]:

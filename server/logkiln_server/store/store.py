@@ -16,6 +16,7 @@ from logkiln_core.archive.cache import SegmentCache
 from logkiln_core.archive.segment import Segment
 from logkiln_core.archive.source import Extent
 from logkiln_core.errors import DamagedError, KilnError, UnavailableError
+from logkiln_core.limits import MIB
 from logkiln_core.profiles import Profile
 from logkiln_core.redaction import Redactor, Settings
 from logkiln_core.templates.census import forget_groupings
@@ -30,6 +31,9 @@ from logkiln_server.store.holds import Holds, renew
 from logkiln_server.store.peers import Peers
 from logkiln_server.store.rows import fingerprint
 from logkiln_server.store.secrets import Secrets
+
+# Less than an archive's reader takes: with a long read and a rewrite under way, all processes stay under 2 GB.
+_CACHE_BYTES = 448 * MIB
 
 _segments = schema.segments.c
 
@@ -46,7 +50,7 @@ class Store:
         self.database = database
         self._pseudonym_key = self.secrets.key("pseudonym")
         self._settings = settings
-        self._cache = SegmentCache()
+        self._cache = SegmentCache(_CACHE_BYTES)
         self._doubting = False
         self._tidier = threading.Lock()  # so that threads do not each wait on a connection
         self.peers = Peers(database, self.holds, self._forget_cached)
@@ -119,7 +123,7 @@ class Store:
             return len(retired) - len(free)
 
     def _forget_cached(self) -> None:
-        self._cache = SegmentCache()
+        self._cache = SegmentCache(_CACHE_BYTES)
         forget_groupings()
 
     @contextmanager

@@ -1,6 +1,5 @@
 """The one way in which stored logs are written anew. Compaction, freeing space and purge all go through it."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Iterator
@@ -26,7 +25,9 @@ if TYPE_CHECKING:
     from logkiln_server.bulk.rewriting import Rewrites
 
 # How long a command waits for queries that hold segments before it reports, and leaves those to the background.
-WAIT_SECONDS = 2
+_WAIT_SECONDS = 2
+# So many logs with so little text fill a segment. More hardly compress better, and a reader opens its whole index.
+_TINY_LOGS, _TINY_BYTES = 5000, limits.MIB
 
 _REWRITTEN = Counter("logkiln_rewritten_bytes", "Bytes of logs that upkeep wrote anew.", ["level"])
 
@@ -39,7 +40,7 @@ class Rewriter:
     def __init__(self, store: Store, group_by: str | None, cluster: "Rewrites | None" = None) -> None:
         self._cluster = cluster
         self.store = store
-        self.worker = Child(os.nice, 10)  # so that upkeep takes only the time that uploads and queries leave
+        self.worker = Child(texts.keep_in_background)
         self.rewritten = 0  # logs, ever
         self.damaged: set[int] = set()  # ids of logs
         self.unreadable: set[int] = set()  # segments, which the background does not try again
@@ -95,7 +96,7 @@ class Rewriter:
         """Give the space of retired segments and deleted rows back to the disk."""
         with suppress(KilnError, OSError):  # on a full disk, deleting must come first
             self.store.write_ledgers()
-        deadline = time.monotonic() + WAIT_SECONDS
+        deadline = time.monotonic() + _WAIT_SECONDS
         while self.store.delete_retired() and time.monotonic() < deadline:
             time.sleep(0.05)
             yield
@@ -124,7 +125,8 @@ def _cut(rows: Iterable[LogRow]) -> Iterator[list[int]]:
     size = records = 0
     for row in rows:
         size, records = size + row.size, records + row.records
-        if ids and (size > limits.SEGMENT_BYTES or records >= limits.SEGMENT_LINES or len(ids) >= limits.SEGMENT_LOGS):
+        most_logs = _TINY_LOGS if size < _TINY_BYTES else limits.SEGMENT_LOGS
+        if ids and (size > limits.SEGMENT_BYTES or records >= limits.SEGMENT_LINES or len(ids) >= most_logs):
             yield ids
             ids, size, records = [], row.size, row.records
         ids.append(row.id)

@@ -1,5 +1,6 @@
 """The work on text, which is done in the worker process: searching it, and writing it anew."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -41,6 +42,12 @@ class Job(NamedTuple):
 class Change(NamedTuple):
     altered: bool
     removed: Counter[str]  # values of each kind
+
+
+def keep_in_background() -> None:
+    """Make this process take only the time that uploads and queries leave, and the memory of one segment's encoding."""
+    os.nice(10)
+    limits.THREADS = 1
 
 
 def rewrite(blobs: Blobs, jobs: Sequence[Job], level: Level) -> tuple[list[Written], dict[str, Change]]:
