@@ -52,7 +52,7 @@ def engine_seconds(logs: Iterable[bytes]) -> float:
 def report_speed(folder: Path) -> None:
     paths = files_in(folder)
     size = sum(path.stat().st_size for path in paths)
-    print(f"{folder}: {len(paths):,} logs, {size / 1e6:,.0f} MB")
+    print(f"{len(paths):,} logs, {size / 1e6:,.0f} MB")
     seconds = {EACH: engine_seconds(map(Path.read_bytes, paths))}
     with tempfile.NamedTemporaryFile() as joined:
         joined.writelines(map(Path.read_bytes, paths))

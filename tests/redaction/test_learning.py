@@ -2,12 +2,14 @@ import base64
 import html
 import json
 import shlex
+import unicodedata
 from urllib.parse import quote, quote_plus
 
 import pytest
 
+from logkiln_core.errors import LimitError
 from logkiln_core.profiles import Profile
-from logkiln_core.redaction import Redactor
+from logkiln_core.redaction import MARK, Redactor, learned
 from redaction.invented import fill, outcome, redact
 
 SECRET = "x7Kq@9Zr&2Wm'4Bt/6Yp\"8Lc 3éNd"
@@ -107,3 +109,64 @@ def test_one_log_teaches_nothing_about_the_next():
     redactor = Redactor()
     list(redactor.redact([b"PASSWORD=Kumquat42! /home/pdoe\n"]))
     assert b"".join(redactor.redact([b"Kumquat42! pdoe\n"])) == b"Kumquat42! pdoe\n"
+
+
+def test_a_secret_goes_reversed_encoded_twice_or_cut_short():
+    value = "x7Kq9Zr2Wm4Bt6Yp8Lc3Nd5FhQ1vJ0sG"
+    twice = base64.b64encode(base64.b64encode(value.encode() + b"\n") + b"\n").decode()
+    check(
+        f"TOKEN=«{value}»\n«{value[::-1]}» «{twice}»\nsent «{value[:12]}»... and ...«{value[-14:]}», not {value[:5]}\n"
+    )
+
+
+def test_a_known_address_leaves_others_that_begin_alike():
+    check(
+        "«https://example.com/drop/x7Kq9Zr2Wm4B» https://example.com/docs",
+        known=[b"https://example.com/drop/x7Kq9Zr2Wm4B"],
+    )
+
+
+def test_an_account_that_is_a_plain_word_goes_only_where_it_is_one():
+    check("postgres://«shop»:«<a16>»@localhost/shop\nPOSTGRES_USER=«orders»\nshop/test_orders.py: the shop is open\n")
+    check("postgres://«pdoe»:«<a16>»@localhost/shop\nasking «pdoe»\n")
+
+
+def test_the_owner_of_a_merged_branch_stays_in_package_names():
+    check("Merge pull request #12 from «acme»/fix\nat com.acme.Main.run\n")
+
+
+def test_a_very_long_secret_is_remembered():
+    check("sign «<a9000>» now\nTOKEN=«<a9000>»\n")
+
+
+@pytest.mark.parametrize(
+    ("limit", "line"), [("MOST_SECRETS", "TOKEN=«<a30>» «<a30>»\n"), ("MOST_IDENTITIES", "/home/«p<l9>» «p<l9>»\n")]
+)
+def test_a_log_with_too_much_to_remember_is_refused(monkeypatch, limit, line):
+    monkeypatch.setattr(learned, limit, 20)
+    lines = [fill(line, seed) for seed in range(21)]
+    check("".join(lines[:20] * 2))
+    with pytest.raises(LimitError, match="more than 20 different"):
+        check("".join(lines))
+
+
+@pytest.mark.parametrize("space", ["\N{NO-BREAK SPACE}", "\N{NARROW NO-BREAK SPACE}", "\N{IDEOGRAPHIC SPACE}"])
+def test_an_odd_space_is_a_space(space):
+    log = (
+        "Started by user «Pat Doe» \x1b[1mnow\n--password «hunter» -v\ncd /home/runner && make\nsay «open sesame» now\n"
+    )
+    log = log if space.encode()[0] == 0xC2 else log.replace("runner ", "runner/ ")
+    check(log.replace(" ", space), known=[f"open{space}sesame".encode()])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_accented_names_go_however_they_were_saved(encoding, end):
+    log = "Author: Éloïse Châtel\nUSER=josé\nPASSWORD=Kumquaté42\nKumquaté42 josé\n".replace("\n", end)
+    redacted = MARK.sub(b"#", b"".join(Redactor().redact([log.encode(encoding)])))
+    assert redacted.decode(encoding) == "Author: #\nUSER=#\nPASSWORD=#\n# #\n".replace("\n", end)
+
+
+def test_an_accented_name_has_one_pseudonym():
+    names = ["José Müller", "JOSÉ MÜLLER", unicodedata.normalize("NFD", "José Müller")]
+    assert len({redact(f"Author: {name}") for name in names}) == 1

@@ -19,7 +19,7 @@ def test_a_rule_does_what_its_examples_say(rule, profile):
         assert got == wanted
 
 
-@pytest.mark.parametrize("name", ["secrets.txt", "identities.txt"])
+@pytest.mark.parametrize("name", ["secrets.txt", "identities.txt", "lookalikes.txt"])
 @pytest.mark.parametrize("stamp", ["", "2025-03-03T10:00:00.1234567Z ", "#7 0.412 "])
 def test_phrasings(name, stamp):
     for example in examples(name):

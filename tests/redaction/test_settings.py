@@ -48,6 +48,8 @@ def test_settings_add_and_allow(tmp_path, profile, example):
     ("text", "message"),
     [
         ("\n\nrules = = 1", "line 3"),
+        ("rules =\N{NO-BREAK SPACE}[]", "line 1.*no-break space"),
+        ("[[rules]]\nkind = 'a'\npattern = 'e\u0301'\nmatch = ['é']", "accent saved apart"),
         ("domains = []", "unknown key 'domains'"),
         ("rules = 3", r"\[\[rules\]\]"),
         ("[allow]\nusers = 'forge'", r"\[allow\] users must be a list"),
@@ -62,6 +64,19 @@ def test_settings_add_and_allow(tmp_path, profile, example):
 def test_a_mistake_is_reported_with_its_place(tmp_path, text, message):
     (path := tmp_path / "rules.toml").write_text(text)
     with pytest.raises(InvalidError, match=f"rules.toml: .*{message}"):
+        load_settings(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_file_is_read_however_it_was_saved(tmp_path, encoding, newline):
+    (path := tmp_path / "rules.toml").write_text("\n[allow]\n\nusers = ['josé']\n", encoding, newline=newline)
+    assert load_settings(path).allow_users == ("josé",)
+
+
+def test_a_file_in_a_legacy_encoding_is_refused(tmp_path):
+    (path := tmp_path / "rules.toml").write_text("[allow]\nusers = ['josé']\n", "latin-1")
+    with pytest.raises(InvalidError, match="line 2 is not UTF-8"):
         load_settings(path)
 
 

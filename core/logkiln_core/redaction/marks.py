@@ -3,6 +3,7 @@
 import hashlib
 import ipaddress
 import re
+import unicodedata
 
 from logkiln_core.profiles import IDENTITY_KINDS as IDENTITY_KINDS
 
@@ -38,14 +39,14 @@ def inside_mark(text: bytes, start: int, end: int) -> bool:
 class Marker:
     """Makes marks under one key. One that `renews` another replaces that one's pseudonyms, old and new alike."""
 
-    def __init__(self, key: bytes, *, renews: "Marker | bool" = False) -> None:
+    def __init__(self, key: bytes, *, renews: "Marker | None" = None) -> None:
         self.renews = renews
         self._key = hashlib.blake2s(key).digest()
 
     def __call__(self, kind: str, value: bytes) -> bytes:
         if kind not in IDENTITY_KINDS:
             return f"[redacted-{kind}]".encode()
-        return self._hashed(kind, self.renews(kind, value) if isinstance(self.renews, Marker) else value)
+        return self._hashed(kind, self.renews(kind, value) if self.renews else value)
 
     def _hashed(self, kind: str, value: bytes) -> bytes:
         digest = hashlib.blake2s(_canonical(kind, value), key=self._key, digest_size=6)
@@ -53,16 +54,18 @@ class Marker:
 
     def renewed(self, text: bytes) -> bytes:
         """No offset changes."""
-        return (
-            MARK.sub(lambda mark: self._hashed(kind_of(mark), mark[0]) if mark["identity"] else mark[0], text)
-            if self.renews
-            else text
-        )
+        if not self.renews:
+            return text
+        return MARK.sub(lambda mark: self._hashed(kind_of(mark), mark[0]) if mark["identity"] else mark[0], text)
 
 
 def _canonical(kind: str, value: bytes) -> bytes:
     """One spelling for all the ways to write an identity."""
-    value = value.lower()
+    if value.isascii():
+        value = value.lower()
+    else:
+        text = unicodedata.normalize("NFC", value.decode(errors="surrogateescape"))
+        value = text.lower().encode(errors="surrogateescape")
     if kind == "mac":
         return value.translate(None, b":-.")
     if kind == "ip" and b":" in value:

@@ -15,10 +15,14 @@ _MANY = 64
 class Needles:
     def __init__(self, whole: "Needles | None" = None) -> None:
         self._whole = whole  # a larger collection that these are part of
+        self._all: set[bytes] = set()
         self._recent: list[bytes] = []
         self._batches: list[tuple[list[bytes], Any]] = []
 
     def add(self, needle: bytes) -> None:
+        if needle in self._all:
+            return
+        self._all.add(needle)
         self._recent.append(needle)
         if self._whole:
             self._whole.add(needle)

@@ -1,8 +1,8 @@
 """RE2 over bytes. In its default UTF-8 mode a match would stop at an invalid byte, and leak the rest."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import re2
 
@@ -28,20 +28,23 @@ def compiled(pattern: str) -> Any:
 
 def uncached(pattern: bytes, *, longest: bool = False) -> Any:
     """For a pattern that holds a secret, which the cache of `re2.compile` would keep alive after its log."""
-    return re2._Regexp(pattern, _options(captures=False, longest=longest))
+    try:
+        return re2.compile(pattern, _options(captures=False, longest=longest))
+    finally:
+        re2.purge()
 
 
 def any_literal(literals: Iterable[bytes]) -> Any:
     return uncached(b"|".join(map(re2.escape, sorted(literals))), longest=True)
 
 
-def which_of(patterns: Iterable[str], *, whole: bool = False) -> Any:
-    """A function of a text that lists the numbers of the patterns that occur in it, in one pass."""
+def which_of(patterns: Iterable[str], *, whole: bool = False) -> Callable[[bytes], list[int] | None]:
+    """A function of a text that lists the numbers of the patterns that occur in it, if any, in one pass."""
     found = (re2.Set.FullMatchSet if whole else re2.Set.SearchSet)(_options(captures=False))
     for pattern in patterns:
         found.Add(pattern.encode())
     found.Compile()
-    return found._set.Match  # the wrapper adds only a check for `str`, which shows on short texts
+    return cast("Callable[[bytes], list[int] | None]", found.Match)
 
 
 def holds(pattern: str, text: bytes) -> bool:

@@ -10,15 +10,17 @@ from logkiln_core.errors import InvalidError
 from logkiln_core.limits import NAME_BYTES
 from logkiln_core.profiles import Profile
 from logkiln_core.redaction.blocks import Scanned, afterwards, cut
-from logkiln_core.redaction.learned import Learned, Secrets
+from logkiln_core.redaction.learned import Learned
 from logkiln_core.redaction.marks import Marker, kinds_for
 from logkiln_core.redaction.needles import Needles
 from logkiln_core.redaction.report import Report
 from logkiln_core.redaction.rewriter import Rewriter
 from logkiln_core.redaction.rulebook import Rulebook, rulebook
-from logkiln_core.redaction.rules.sweeps import Table
 from logkiln_core.redaction.scanner import Scanner
+from logkiln_core.redaction.secrets import Secrets
 from logkiln_core.redaction.settings import Settings
+from logkiln_core.redaction.table import Table
+from logkiln_core.redaction.view import with_plain_spaces
 
 # Goes up whenever a release would redact some log differently.
 RULES_VERSION = 1
@@ -91,7 +93,7 @@ class Redactor:
         for value in self._known_values:
             lines = [line.strip() for line in value.splitlines()]
             for form in (value, *(line for line in lines if len(line) >= 8)):
-                known.add(form, "known")
+                known.add(with_plain_spaces(form), "known")
         return known
 
     def _holds_secret(self, text: str) -> bool:

@@ -1,22 +1,21 @@
 """The second pass: replace what was found, and everything that was learned from it."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from logkiln_core.limits import KIB
 from logkiln_core.redaction.blocks import Scanned, cut_in_line
-from logkiln_core.redaction.learned import Learned, Secrets
+from logkiln_core.redaction.learned import Learned
 from logkiln_core.redaction.marks import IDENTITY_KINDS, Marker
 from logkiln_core.redaction.report import Report
 from logkiln_core.redaction.rules import VAGUE_KINDS
-from logkiln_core.redaction.rules.sweeps import Table
-from logkiln_core.redaction.view import Find, View, merged, record_start, restore_newlines
+from logkiln_core.redaction.secrets import Secrets
+from logkiln_core.redaction.table import Table
+from logkiln_core.redaction.view import LINE, Find, View, merged, record_start, restore_newlines
 
 # The end of a block waits for the next, which may finish a value that it begins.
 _RESERVE = 8 * KIB
 _BEHIND = 256
 _RANK = {"known": -1} | dict.fromkeys(VAGUE_KINDS, 1) | dict.fromkeys(IDENTITY_KINDS, 3) | {"email": 2}
-_LINE = re.compile(rb"[^\r\n]+")
 
 
 class Rewriter:
@@ -94,7 +93,7 @@ class Rewriter:
         pieces, done = list[bytes](), 0
         for start, end, kind, value in finds:
             mark = self._marker(kind, value)
-            pieces += text[done:start], _LINE.sub(mark, text[start:end])
+            pieces += text[done:start], LINE.sub(mark, text[start:end])
             done = end
         return b"".join([*pieces, text[done:]])
 

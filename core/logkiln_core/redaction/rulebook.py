@@ -15,8 +15,7 @@ from logkiln_core.redaction.rules.values import read_value
 from logkiln_core.redaction.sequels import SEQUEL_CUES, may_lead_on
 from logkiln_core.redaction.settings import Settings
 from logkiln_core.redaction.spellings import from_base64
-
-Span = tuple[int, int, str]
+from logkiln_core.redaction.view import Span
 
 _STRETCH = 2048  # most stretches of a log hold no cue, and cost one call
 _CONTEXT = 160  # bytes on either side of a candidate that its rule may consult
@@ -95,7 +94,7 @@ class Rulebook:
         )
 
     def _cued(self, text: bytes) -> set[int]:
-        return {owner for cue in self._cues(b"\n%s\n" % text) for owner in self._owners[cue]}
+        return {owner for cue in self._cues(b"\n%s\n" % text) or () for owner in self._owners[cue]}
 
     def _examine(self, record: bytes) -> tuple[list[Span], bool]:
         record = MARK.sub(lambda mark: BLANK * len(mark[0]), record)

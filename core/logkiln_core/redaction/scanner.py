@@ -8,10 +8,10 @@ from logkiln_core.limits import KIB
 from logkiln_core.redaction.blocks import Block, Scanned
 from logkiln_core.redaction.learned import Learned
 from logkiln_core.redaction.marks import IDENTITY_KINDS, MARK
-from logkiln_core.redaction.rulebook import Rulebook, Span
-from logkiln_core.redaction.rules.sweeps import Table
+from logkiln_core.redaction.rulebook import Rulebook
 from logkiln_core.redaction.sequels import Sequel, key_lines_before, sequel_to
-from logkiln_core.redaction.view import Find, View, record_end, record_start, skip_prefix
+from logkiln_core.redaction.table import Table
+from logkiln_core.redaction.view import Find, Span, View, record_end, record_start, skip_prefix
 
 # A record longer than this is examined in windows that overlap by half, which keeps time linear.
 _WINDOW = 16 * KIB

@@ -10,14 +10,13 @@ from logkiln_core.redaction.rules.keys import KEY_END, KEY_HEADER
 from logkiln_core.redaction.rules.providers import CUT_SHORT, CUT_SHORT_CUES
 from logkiln_core.redaction.rules.rule import each
 from logkiln_core.redaction.rules.words import CREDENTIAL, CREDENTIALS, is_hex, is_password_like, looks_random
-from logkiln_core.redaction.view import record_start
+from logkiln_core.redaction.view import Span, record_start
 
-Span = tuple[int, int, str]
 Examine = Callable[[bytes], tuple[list[Span], bool]]
 # Takes a record and a glimpse of what follows; gives its finds, and the sequel for the next record.
 Sequel = Callable[[bytes, bytes], tuple[list[Span], "Sequel | None"]]
 
-_ANNOUNCES = rf"(?i){CREDENTIAL}(?:[^\r\n]*[:=]|[\w\"']*[>,]|\w*</\w+>|\w*[\"']?: *[|>][+-]?) *$"
+_ANNOUNCES = rf"(?i){CREDENTIAL}(?:[^\r\n]*(?:[:=]|=>)|[\w\"']*[>,]|\w*</\w+>|\w*[\"']?: *[|>][+-]?) *$"
 _NAMES = rf"(?i)(?:name|key)\\?[\"']? *[:=] *\\?[\"']?[\w./-]*(?:{CREDENTIAL}|_key|_pass)[\w.-]*\\?[\"']?,? *$"
 _PRINTS = rf"(?i)\b(?:cat|printenv|echo|print-\w+|get-\w+|auth)[ -][^\r\n]*{CREDENTIAL}[\w.\"}}]* *$"
 _ASKS = r"(?:[$+>#] |Run )(?:whoami|id -un|hostname(?: -[fs])?|uname -n) *$"
@@ -33,7 +32,7 @@ SEQUEL_CUES = (
 )
 
 _KEY_LINE = r"""(?:^|[\s"'>|:\]])([A-Za-z0-9+/]+={0,2}|=[A-Za-z0-9+/]{4})(?:\\+[rn]|[\s"',+\\])*$"""
-_LONE_VALUE = r"""\s*(?:- )?(?:["'][^"']+["'],?|[^\s"']*[^\s"':=])\s*"""
+_LONE_VALUE = r"""\s*(?:- |string\(\d+\) )?(?:["'][^"']+["'],?|[^\s"']*[^\s"':=])\s*"""
 _VALUE_FIELD = r"""(?i)^\s*(?:\\?["']?\w*value\\?["']? *[:=]|<(?:string|value)>)"""
 _FULL_KEY_LINE = 40
 _PATIENCE = 4  # lines of other output that may come between those of a key
@@ -155,4 +154,4 @@ def _is_anything(_: bytes) -> bool:
 
 
 def _is_lone_value(record: bytes) -> bool:
-    return is_all(_LONE_VALUE, record) and is_password_like(record.strip(b" \t\"',-"))
+    return is_all(_LONE_VALUE, record) and is_password_like(record.split(b') "')[-1].strip(b" \t\"',-"))

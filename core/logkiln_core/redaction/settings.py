@@ -2,15 +2,18 @@
 
 import re
 import tomllib
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from logkiln_core.errors import InvalidError
+from logkiln_core.files import read_settings_file
 from logkiln_core.redaction.marks import IDENTITY_KINDS, SECRET_KIND
 from logkiln_core.redaction.patterns import PatternError, compiled
 
 _DOMAIN = re.compile(r"(?:\*?\.)?([\w-]+(?:\.[\w-]+)*)", re.ASCII)
+_TYPOGRAPHY = re.compile("[\xa0\u2018\u2019\u201c\u201d]")
 _ABSOLUTE = re.compile(r"(?:[A-Za-z]:)?[/\\]+[^/\\\n].*")
 
 
@@ -33,13 +36,17 @@ class Settings:
 
 
 def load_settings(path: Path) -> Settings:
+    saved = read_settings_file(path).replace(b"\r", b"\n")
     try:
-        return _settings(tomllib.loads(path.read_bytes().decode("utf-8-sig")))
-    except OSError as error:
-        raise InvalidError(f"{path}: {error.strerror}") from None
+        return _settings(tomllib.loads(saved.decode()))
     except UnicodeDecodeError as error:
-        raise InvalidError(f"{path}: not UTF-8 (at byte {error.start})") from None
-    except (tomllib.TOMLDecodeError, InvalidError) as error:
+        line = saved.count(b"\n", 0, error.start) + 1
+        raise InvalidError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        odd = _TYPOGRAPHY.search(saved.decode())
+        hint = f"; the file has a {unicodedata.name(odd[0]).lower()}, which TOML allows only in strings" if odd else ""
+        raise InvalidError(f"{path}: not TOML: {error}{hint}") from None
+    except InvalidError as error:
         raise InvalidError(f"{path}: {error}") from None
 
 
@@ -75,7 +82,11 @@ def _rule(place: str, table: Any) -> CustomRule:
     for key, wanted in (("match", True), ("keep", False)):
         for where, example in _items(f"{place}, ", table, key):
             if bool(compiled(pattern).search(example.encode())) != wanted:
-                raise InvalidError(f"{where}: the pattern {'does not match' if wanted else 'matches'} this example")
+                apart = not all(unicodedata.is_normalized("NFC", text) for text in (pattern, example))
+                raise InvalidError(
+                    f"{where}: the pattern {'does not match' if wanted else 'matches'} this example"
+                    + "; one of them has an accent saved apart from its letter" * apart
+                )
     return CustomRule(kind, pattern)
 
 

@@ -35,6 +35,12 @@ def in_base64(value: bytes) -> set[bytes]:
     return cores | {core.translate(_URL_SAFE) for core in cores}
 
 
+def encodings(value: bytes) -> set[bytes]:
+    """In hex, in base64, and in base64 twice, which is how people get a value past their CI system's mask."""
+    once = base64.b64encode(value)[: 4 * len(value) // 3]
+    return {value.hex().encode(), *in_base64(value), base64.b64encode(once)[: 4 * len(once) // 3]}
+
+
 def from_base64(text: bytes) -> bytes:
     """What the text encodes, if that is readable; otherwise nothing."""
     text = text.rstrip(b"=").translate(_STANDARD)

@@ -1,4 +1,4 @@
-"""A log's text as the rules read it: without colour codes, and in records that have lost their timestamps."""
+"""A log's text as the rules read it: without colour codes or odd spaces, and in records without timestamps."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -9,14 +9,21 @@ from typing import NamedTuple
 STAMP = rb"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d"
 COLOUR = rb"\x1b(?:\[[0-9;:?]{0,32}[A-Za-z]|\(B)"
 
-_COLOURS = re.compile(b"(%s)" % COLOUR)
+LINE = re.compile(rb"[^\r\n]+")
+
+_COLOURS = re.compile(COLOUR)
+_ODD_SPACES = [space.encode() for space in "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"]
+_SHRUNK = re.compile(b"(%s)" % b"|".join([COLOUR, *_ODD_SPACES]))
 _LOST_NEWLINE = re.compile(rb" (?=\[?%s)" % STAMP)
 _TIME = rb"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _PREFIX = re.compile(
     rb"(?:\xef\xbb\xbf)?(?:(?:\[(?:\w+ )?%s\]|%s|\[ *[\d.]+s?\]|#\d+ \d+\.\d+)(?: |$))?" % (_TIME, _TIME)
 )
 _RECORD_END = re.compile(rb"[\r\n]")
+_AFTER_ESCAPE = re.compile(rb"(?:%[0-9A-Fa-f]{2}|\\[nrt]|\\u00\w\w)$")
 _RUN_ON_SAMPLE = 1 << 16
+
+Span = tuple[int, int, str]  # with its kind
 
 
 class Find(NamedTuple):
@@ -31,18 +38,35 @@ class View:
 
     def __init__(self, original: bytes) -> None:
         self._original = original
-        self.text = restore_newlines(_COLOURS.sub(b"", original) if b"\x1b" in original else original)
+        self.text = restore_newlines(without_colours(with_plain_spaces(original)))
 
     def locate(self, finds: list[Find]) -> list[Find]:
         if len(self.text) == len(self._original) or not finds:
             return finds
-        parts = _COLOURS.split(self._original)
-        places = list(accumulate(map(len, parts[:-1:2])))
-        removed = [0, *accumulate(map(len, parts[1::2]))]
+        parts = _SHRUNK.split(self._original)
+        lengths = list(map(len, parts))
+        before = list(accumulate(lengths, initial=0))
+        lengths[1::2] = map(_ODD_SPACES.__contains__, parts[1::2])  # a space keeps one byte, and a colour none
+        after = list(accumulate(lengths, initial=0))
+
+        def moved(at: int, edge: int) -> int:
+            return at + before[edge] - after[edge]
+
         return [
-            Find(start + removed[bisect_right(places, start)], end + removed[bisect_left(places, end)], kind, value)
+            Find(moved(start, bisect_right(after, start) - 1), moved(end, bisect_left(after, end)), kind, value)
             for start, end, kind, value in finds
         ]
+
+
+def without_colours(text: bytes) -> bytes:
+    return _COLOURS.sub(b"", text) if b"\x1b" in text else text
+
+
+def with_plain_spaces(text: bytes) -> bytes:
+    for space in _ODD_SPACES:
+        if space[0] in text:  # much quicker than a search for all of it
+            text = text.replace(space, b" ")
+    return text
 
 
 def restore_newlines(text: bytes) -> bytes:
@@ -80,3 +104,8 @@ def merged(finds: Iterable[Find], rank: dict[str, int]) -> Iterator[Find]:
             group = find
     if group:
         yield group
+
+
+def is_word(text: bytes, start: int, end: int) -> bool:
+    before = text[max(0, start - 6) : start]
+    return not text[end : end + 1].isalnum() and (not before[-1:].isalnum() or bool(_AFTER_ESCAPE.search(before)))

@@ -1,6 +1,6 @@
 """What to look for, as data. `rule` explains the form; the tests run every example."""
 
-from logkiln_core.redaction.rules import addresses, commands, contexts, hosts, keys, people, providers
+from logkiln_core.redaction.rules import accounts, addresses, commands, contexts, hosts, keys, people, providers
 from logkiln_core.redaction.rules.rule import Rule
 from logkiln_core.redaction.settings import Settings
 
@@ -13,4 +13,5 @@ def secret_rules() -> list[Rule]:
 
 
 def identity_rules(settings: Settings) -> list[Rule]:
-    return [*people.RULES, *addresses.RULES, *hosts.RULES, *hosts.domain_rules(settings.internal_domains)]
+    own_domains = hosts.domain_rules(settings.internal_domains)
+    return [*people.RULES, *accounts.RULES, *addresses.RULES, *hosts.RULES, *own_domains]

@@ -37,7 +37,10 @@ def _is_ipv4(found: Candidate) -> bool:
     if holds(_VERSION_AFTER, after) and not holds(r"^(?:-\d+\.\d+\.\d+\.\d|\\[nr\"])", after):
         return False
     if holds(_VERSION_BEFORE, before):
-        return holds(r"(?i)(?:\.[a-z]{2,}/|(?:ip|host|addr|node)[-_]|\d\.\d+-|[-=]> ?|\\\\)$", before) and first >= 10
+        return (
+            holds(r"(?i)(?:\.[a-z]{2,}/|node: +\S+/|(?:ip|host|addr|node)[-_]|\d\.\d+-|[-=]> ?|\\\\)$", before)
+            and first >= 10
+        )
     large = sum(part > 31 for part in (second, *rest))
     if first > 22 and (large or rest[1]):
         return True

@@ -178,7 +178,7 @@ RULES = [
     ),
     _after(
         "smbclient rpcclient lftp",
-        r"-[uU] ?[\w\\/.-]+[%,]",
+        rf"(?:-[uU] ?|--user[ =]){QUOTE}?[\w\\/.-]+[%,]",
         "smbclient //localhost/drop -U ci%«hunter»",
         "smbclient -U ci -L localhost",
     ),

@@ -28,6 +28,7 @@ _OPTION = f"(?i:{either(_OPTIONS)}|key|pat|pin|pw)"
 _PASSWORD_ABROAD = (
     r"passwort kennwort wachtwoord senha mot\sde\spasse contraseña Пароль пароль 密码 密碼 パスワード 비밀번호"
 )
+_ORACLE_TOOLS = "sqlplus sqlldr sqlcl expdp impdp rman"
 _HOST = r"(?:[\w\x1a-]+\.[\w\x1a.-]+|localhost|[\w-]+:\d|\x1a|\[)"
 
 RULES = [
@@ -68,7 +69,7 @@ RULES = [
     ),
     Rule(
         "secret",
-        each(f"{CREDENTIALS} _key _pass _pat pwd requirepass rootpw bindpw masterauth", r"[\\\"',(\s]"),
+        each(f"{CREDENTIALS} _key _pass _pat _salt pwd requirepass rootpw bindpw masterauth", r"[\\\"',(\s]"),
         rf"{_NAME}(?:{QUOTE}?,[ \t]*|{QUOTE}?[ \t]+(?:(?:is|was|of|to|set to|\|)[ \t]+)?|\()",
         judges.mentioned,
         match=(
@@ -184,12 +185,33 @@ RULES = [
     ),
     Rule(
         "password",
-        rf"{AT_HOST} thin: sqlplus\s expdp\s impdp\s connect\s\w+/",
-        r"\w:(\S+)@(?:tcp|unix)\(|(?:^|[\s=\"'])[\w.-]+:([^\s:@/]{6,})@[\w-]+[.:][a-z0-9]"
-        r"|(?i:thin:|(?:sqlplus|expdp|impdp|connect) (?:-\w+ )*)\w+/([^\s@/]+)@",
+        AT_HOST,
+        r"\w:(\S+)@(?:tcp|unix)\(|(?:^|[\s=\"'])[\w.-]+:([^\s:@/]{6,})@[\w-]+[.:][a-z0-9]",
         judges.is_login,
-        match=("dsn app:«<a16>»@tcp(db:3306)/app", "jdbc:oracle:thin:app/«<a16>»@//db:1521/main"),
+        match=("dsn app:«<a16>»@tcp(db:3306)/app",),
         keep=("pull node:18-alpine3@sha256:<h64>",),
+    ),
+    Rule(
+        "password",
+        r"thin: oci: userid= conn(?:ect)?\s\w+/ " + each(_ORACLE_TOOLS, r"(?:\.exe)?\s"),
+        rf"(?i:thin:|oci:|userid=|\b(?:{either(_ORACLE_TOOLS)}|conn|connect)(?:\.exe)? (?:-\w+ |target )*)"
+        r"""["']?[\w$#]+/(?:\\?"([^"]+?)\\?"|(\S+)@|([^\s"']+))""",
+        judges.is_oracle_password,
+        match=(
+            "jdbc:oracle:thin:app/«<a16>»@//db:1521/main",
+            "sqlplus -S app/«Xk4/p@<a8>»@main @run.sql",
+            "sqlplus app/«tiger» as sysdba",
+            'sqlplus app/"«tiger lily»"@main',
+        ),
+        keep=("sqlplus app/$PASSWORD@main", "connect src/main.c", "sqlplus /nolog"),
+    ),
+    Rule(
+        "secret",
+        r"\"\s[-=]>\s\"",
+        rf'{_NAME}"? *[=:] *"[^"]*" [-=]> ',
+        judges.named,
+        match=('~ password = "«<a12>»" -> "«<a13>»"',),
+        keep=('~ secret_name = "old2024" -> "new2025"',),
     ),
     Rule(
         "password",

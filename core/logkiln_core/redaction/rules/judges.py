@@ -45,7 +45,7 @@ def _is_opaque(found: Candidate) -> bool:
 def _hinted(found: Candidate, kind: str) -> bool:
     name, before = found.name.lower(), found.before
     in_query = before[: before.rfind(found.name)].endswith((b"?", b"&", b"&amp;"))
-    if name.endswith((b"pin", b"otp")) and is_all(r"\d{4,8}", found.value):
+    if name.endswith((b"pin", b"otp")) and is_all(r"\d{4,8}|\d{3}(?:-\d{3}){1,3}", found.value):
         return True
     if name in (b"pass", b"pw"):
         return is_secret_like(found)
@@ -106,18 +106,25 @@ def optioned(found: Candidate) -> str | bool:
 def mentioned(found: Candidate) -> str | bool:
     qualifier = found.before.rpartition(found.name)[0].rstrip().rpartition(b" ")[2]  # as in "API key"
     kind, sure = meaning(qualifier + b"_key" if found.name.lower() == b"key" else found.name)
-    if not sure or not is_value(found):
+    if not kind or not is_value(found):
         return False
+    if not sure:  # as in define('NAME', 'value')
+        return (
+            found.quoted
+            and holds(r"""["'], ?["']$""", found.before)
+            and is_mixed(found.value)
+            and _hinted(found, kind)
+            and kind
+        )
     if kind == "password":
         literal = found.quoted and holds(
             r"(?i)(?:with|using|set|to|is|encrypted|unencrypted)\W+(?:\w+\W+)?$", found.before
         )
         return (is_password_like(found.value) or (literal and not is_common(found.value))) and kind
-    assigned = found.quoted or (
-        found.name.isupper() and holds(r"\b(?:setx|setenv|ENV|set -\w*x) +\S+ +$", found.before)
-    )
+    if holds(r"(?:\b(?:setx|setenv|ENV|set -\w*x|config(?:ure)? set(?: -\S+)*) +\S+|:_\w+) +[\"']?$", found.before):
+        return is_argument(found) and named(found._replace(before=found.name + b"="))
     return (
-        _is_opaque(found) or (assigned and is_all(MADE_UP_BY_HAND, found.value) and len(found.value) >= 10)
+        _is_opaque(found) or (found.quoted and is_all(MADE_UP_BY_HAND, found.value) and len(found.value) >= 10)
     ) and kind
 
 
@@ -156,6 +163,12 @@ def is_url_password(found: Candidate) -> bool:
 def is_login(found: Candidate) -> bool:
     address = holds(r"(?i)(?:mailto|npm|sip|acct|to|from|cc|email|user):$", found.before)
     return is_secret_like(found) and not address and not holds(r"^@(?:sha\d|\d+\.\d+\.\d+(?:[^.]|$))", found.after)
+
+
+def is_oracle_password(found: Candidate) -> bool:
+    if holds(r"(?i)conn(?:ect)? \S+$", found.before):  # also a word of any sentence
+        return is_secret_like(found) and found.after.startswith((b"@", b'"'))
+    return not is_placeholder(found.value)
 
 
 def is_authorization(found: Candidate) -> bool:

@@ -1,4 +1,4 @@
-"""The form of a rule."""
+"""The forms of a rule and of a sweep."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,6 +13,10 @@ QUOTE = r"""(?:\\*["']|&quot;|%22)"""
 RANDOM = r"\d[a-z]*[g-z][a-z]*\d+[a-z][a-z0-9]{7}"
 # A cue for `@` before a host's name, which leaves out Java's `Object@5e2de80c` and versions such as `@v4`.
 AT_HOST = r"[^\s(\[]@(?:[\w-]*[g-uw-z.\x1a]|[a-f\d]{12}|v?[a-f]+\d?\W|[/\[])"
+# A command that takes `account@host`.
+REMOTE = r"(?:^|[\s\"'(/])(?:ssh|scp|sftp|rsync|mosh|ssh-copy-id) "
+# A cue for `DOMAIN\account` after a word that introduces one.
+IN_DOMAIN = r"(?:\s(?:as|by|for|to)|user|account|identity|owner):?\x20[\"']?[\w-]+\\"
 
 
 def either(cues: str) -> str:
@@ -55,3 +59,15 @@ class Rule(NamedTuple):
     keep: tuple[str, ...] = ()
     encoded: bool = False  # a candidate is base64, and goes if what it encodes holds a secret
     verbatim: bool = False  # a site's own rule: it is its own cue, and without groups the whole match goes
+
+
+class Sweep(NamedTuple):
+    """`pick` gives the span to hide within the second of the pattern's two groups. The rest is as in a `Rule`."""
+
+    kind: str
+    cues: str
+    pattern: str
+    pick: Callable[[bytes], tuple[int, int] | None]
+    match: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    teaches: bool = False  # what it hides is removed from the rest of the log too

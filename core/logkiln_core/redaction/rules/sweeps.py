@@ -1,69 +1,19 @@
 """Rules for what may stand on every line of a log: home folders, temporary names and, when strict, paths and hosts.
 
-A sweep splits a block at its pattern and maps the pieces through a table, so Python runs once for each distinct
-value and not for each occurrence. The patterns are the standard library's, which can do that and can look behind;
-each begins with a literal or at the start of a word, and its repeats are bounded, so time stays linear.
+The patterns are the standard library's, which can split a block quickly and can look behind. Each begins with a literal
+or at the start of a word, and its repeats are bounded, so time stays linear.
 """
 
 import re
-from collections.abc import Callable
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
 
 from logkiln_core.profiles import Profile
-from logkiln_core.redaction.marks import MARK, Marker
 from logkiln_core.redaction.patterns import holds, is_all
+from logkiln_core.redaction.rules.rule import Sweep
 from logkiln_core.redaction.rules.vocabulary import PUBLIC_HOSTS
 from logkiln_core.redaction.rules.words import FILE_ENDING, UUID, is_common, is_stock_account, oddness
 from logkiln_core.redaction.settings import Settings
 from logkiln_core.redaction.view import COLOUR
-
-_TABLE_ENTRIES = 50_000
-
-
-class Sweep(NamedTuple):
-    """`pick` gives the span to hide within the second of the pattern's two groups. The rest is as in a `Rule`."""
-
-    kind: str
-    cues: str
-    pattern: str
-    pick: Callable[[bytes], tuple[int, int] | None]
-    match: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    teaches: bool = False  # what it hides is removed from the rest of the log too
-
-
-class Table(dict[bytes, bytes]):
-    """What one sweep makes of each value in one log."""
-
-    def __init__(self, sweep: Sweep, marker: Marker, allows: Callable[[str, bytes], bool]) -> None:
-        self.sweep, self._marker, self._allows = sweep, marker, allows
-
-    def __missing__(self, value: bytes) -> bytes:
-        if len(self) > _TABLE_ENTRIES:
-            self.clear()
-        plain = _compiled(COLOUR.decode()).sub(b"", value) if b"\x1b" in value else value
-        result = value
-        if span := self.sweep.pick(plain):
-            hidden = plain[slice(*span)]
-            if not self._allows(self.sweep.kind, hidden) and not MARK.fullmatch(hidden):
-                result = plain[: span[0]] + self._marker(self.sweep.kind, hidden) + plain[span[1] :]
-        self[value] = result
-        return result
-
-    def changed_in(self, text: bytes) -> list[bytes]:
-        found = dict.fromkeys(_compiled(self.sweep.pattern).findall(text))
-        return [value for _, value in found if self[value] != value]
-
-    def apply(self, text: bytes) -> bytes:
-        parts = _compiled(self.sweep.pattern).split(text)
-        parts[2::3] = map(self.__getitem__, parts[2::3])
-        return b"".join(parts)
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[bytes]:
-    return re.compile(pattern.encode())
 
 
 def _account(name: bytes) -> tuple[int, int] | None:
@@ -129,9 +79,9 @@ def _foreign_domain(host: bytes) -> tuple[int, int] | None:
     return None if package else _foreign(host)
 
 
-_CHARACTER = r"[\w\x80-\xe1\xe3-\xff]"  # \xe2 begins quotation marks and dashes
+_CHARACTER = r"[\w\x80-\xc1\xc3-\xe1\xe3-\xff]"  # \xc2 and \xe2 begin odd spaces, quotation marks and dashes
 _ACCOUNT = rf"{_CHARACTER}{{1,64}}+(?:(?:[.~@'-]|(?:{COLOUR.decode()}){{1,4}})(?!s\b){_CHARACTER}{{1,64}}+){{0,8}}+"
-_FULL_NAME = rf"{_ACCOUNT}(?:(?:(?: |%20|\\ )(?:[A-Z\xc3-\xdf]|van |de ){_CHARACTER}{{0,32}}\.?){{1,3}}"
+_FULL_NAME = rf"{_ACCOUNT}(?:(?:(?: |%20|\\ |\xc2\xa0)(?:[A-Z\xc3-\xdf]|van |de ){_CHARACTER}{{0,32}}\.?){{1,3}}"
 _FULL_NAME += r"(?=[\\/\"']|%5C|%2F|\r?$)| [a-z]{{2,32}}(?=\\\w))?"
 _SLASH = r"(?:\\{0,4}/|\\{1,8}|%(?:25)?(?:2[Ff]|5[Cc]))"
 _SEGMENT = r"(?:[\w.@+~%=\x80-\xe1\xe3-\xff-]|\[[a-z][a-z0-9-]{8,40}\])"
@@ -199,6 +149,14 @@ _STANDARD = [
     _windows_home(r":[/\\]+(?-i:users|USERS)[/\\]", r":[/\\]{1,4}(?:users|USERS)", r"c:\users\«pdoe»\appdata"),
     _windows_home(r"documents\sand\ssettings", "Documents and Settings", r"C:\Documents and Settings\«pdoe»"),
     _windows_home(r"\\home\\", r"\\home(?<=[\w$]\\home)", r"\\wsl$\Ubuntu\home\«pdoe»\src"),
+    Sweep(  # often an organisation, whose name is also in its packages: so it teaches nothing
+        "user",
+        r"pull\srequest\s#\d+\sfrom\s",
+        r"(pull request #\d{1,9} from )([\w-]{1,39})(?=/)",
+        _account,
+        match=("Merge pull request #12 from «pdoe»/fix-cache",),
+        keep=("Merge pull request #12 from dependabot/pip",),
+    ),
     Sweep(
         "tmp",
         "/var/folders/",

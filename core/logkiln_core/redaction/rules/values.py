@@ -21,7 +21,7 @@ _QUOTED = "|".join(
     ]
 )
 # An unquoted value may hold any symbol, so it ends only at what clearly belongs to the text around it.
-_BARE_END = r"""\s|[;,&](?:amp;)?[A-Za-z_][\w .-]{0,24}=|\\+[nr"]|</|["'](?:[^\w]|$)|,["']"""
+_BARE_END = r"""\s|[;,&](?:amp;)?[A-Za-z_][\w .-]{0,24}=|\[?\\+[nr"]|</|["'](?:[^\w]|$)|,["']"""
 _QUERY_END = r"""[\s&"'<>\\]|%26"""
 _PHRASE = r"[A-Za-z]+(?: [a-z]+){1,23}\s*$"
 _PLACEHOLDER = "|".join(

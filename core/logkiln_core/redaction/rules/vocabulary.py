@@ -69,9 +69,69 @@ COMMON_WORDS = _words("""
     trace try two type unable under unit until up update updated upload upstream url usage use used using value values
     variable version via view virtual volume want warning was we web were what when where which while white who will
     windows with without word work workers workflow working workspace would wrong young your yours
-    jar war pom http1 anyone cargo clang cmake everyone gcc git javac npm pip rustc timer scm dead pid rpm
+    principal jar war pom http1 anyone cargo clang cmake everyone gcc git javac npm pip rustc timer scm dead pid rpm
     autoconf automake cron
     123456 12345678 123456789 1234567890 password1 password123 test123 admin123 qwerty
+""")
+
+# What applications, and so their accounts and hosts, are named after. Such a name goes only where it is one.
+PLAIN_WORDS = _words("""
+    academy accounting activity address admission advert agency agenda airflow airline album alert analysis analytic
+    answer apartment appointment approval article asset assistant auction audio audit auditor automation award badge
+    balance bank banking banner basket batch benchmark bike billing binary blog board bonus book booking bookmark
+    bookstore bridge bucket budget bundle business cafe calculator calendar camera campaign campus canary car card
+    career cart cash catalog catalogue category channel chart chat checkout cinema city claim classroom clinic club
+    coffee collection collector college comment commerce company compliance component conference consumer contest
+    contract controller conversation cookbook counter country coupon course coverage crawler credit currency customer
+    dataset datastore deal delivery department deposit design desk diary dictionary digest direct discount discovery
+    dispatch display django doctor document donation draft drive drupal economy editor education election employee
+    energy enterprise estate exam exchange executor expense experiment explorer export exporter factory family farm feed
+    feedback film filter finance fitness fixture flask fleet flight flow food forecast form forum friend fund gallery
+    game garage garden gift grafana graph grid grocery guide harbor health helpdesk history holiday hospital hotel house
+    household hub identity importer inbox incident indexer ingest insight insurance integration intranet inventory
+    invoice journal journey keycloak kiosk kitchen knowledge lab laravel lead learning lease ledger legacy lesson letter
+    licence license list listing loader loan lobby logger logistic loyalty magazine mailer maintenance manual market
+    marketing marketplace material matrix meal media medical meeting membership menu merchant messaging metadata meter
+    metric migration migrator mobile money monitor monitoring movie museum music newsletter notebook notification
+    notifier observer offer office order organization outbox panel paper parcel parking parser partner party patient
+    payment payroll pension pet pharmacy phone photo picture pizza place plan planner planning player playground
+    playlist podcast poll portal portfolio post practice preview price pricing printer producer product promotion
+    publisher purchase quality question quiz quote radio rails rating reader readonly readwrite receipt recipe
+    recommendation refund register registration relay reminder rental replication replicator reporter reporting research
+    reservation restaurant retail reward risk room route router routing salary sale sandbox scanner schedule scheduler
+    school score scraper seller sender sensor sentry shard share shelf shipment shipping shop shopping signal simulation
+    snapshot social song sonar sport staffing station statistic stats stock story student studio study subscriber
+    subscription supplier supply survey table talk tax taxi teacher telemetry tenant terminal theme ticket timeline
+    timesheet todo topic tour tournament tracker tracking trade trading traffic train training transaction transfer
+    translation transport travel treasury trial trip tutorial university uploader vault vehicle vendor venue video
+    viewer visit visitor voice vote voucher wallet warehouse watcher weather webapp webshop website widget wiki
+    wordpress workshop world writer zone
+""")
+
+# Frequent first names that are not also words.
+FIRST_NAMES = _words("""
+    aaron abdul adam adrian ahmed aisha akira alan albert alberto alejandro aleksandr alessandro alex alexander
+    alexandra alexei alice alicia alison amanda amir amit amy ana anders andre andrea andreas andrei andrew andy angela
+    anil anita ann anna anne anthony antoine anton antonio arjun arthur ashley barbara ben benjamin bernard beth bjorn
+    bob boris brandon brenda brian bruce bruno carl carla carlos carmen carol caroline catherine charles charlie
+    charlotte chen chloe chris christian christina christine christopher claire clara claudia colin craig cynthia dan
+    dana daniel daniela dave david deborah deepak denis dennis derek diana diego dmitri dmitry donald donna douglas
+    eduardo edward elena elizabeth ellen emily emma eric erik erin ethan eva fatima felix fernando fiona florian
+    francesco francisco frank fred gabriel gary george gerald giovanni giulia greg gregory hannah hans harry hassan
+    heather helen henrik henry hiroshi ian ibrahim igor ines ingrid irina isaac isabel ivan jack jacob jacques james
+    jamie jane janet jason javier jean jeff jeffrey jennifer jens jeremy jessica jill jim joan joao joe joel johan
+    johannes john jon jonas jonathan jorge jose joseph josh joshua juan judith julian julie julien justin karen
+    karin karl kate katherine kathleen katie keith kelly ken kenji kenneth kevin kim klaus kyle larry lars laura lauren
+    lena leo liam linda lisa louis luca lucas lucy luis lukas luke manuel marc marco marcus margaret maria marie marina
+    mario markus marta martha martin mary matt matteo matthew matthias maya megan mehmet mei melissa michael michel
+    michelle miguel mike mikhail mohamed mohammed monica muhammad nadia nancy natalia natalie nathan neha neil nicholas
+    nick nicolas nicole nikhil nikolai nina noah olga oliver olivia omar oscar pablo pamela paolo patricia patrick paul
+    paula pavel pedro peter petra philip philipp pierre piotr pooja priya rachel rafael rahul raj rajesh ralph ravi
+    raymond rebecca ricardo richard rick rita rob robert roberto roger rohan ronald ruth ryan sam samantha samuel sandra
+    sanjay sara sarah scott sean sebastian sergei sergey sergio sharon silvia simon sofia sophia sophie stefan stephanie
+    stephen steve steven sunil susan sven takashi tanya teresa thomas tim timothy tina tobias todd tom tomas tomasz tony
+    tyler vanessa victor vijay vikram vincent vladimir walter wei wendy william wolfgang xavier yuki yuri yusuf zachary
+    zoe
 """)
 
 # Strict redaction leaves these and their subdomains: public registries, forges and projects.

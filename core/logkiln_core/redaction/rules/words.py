@@ -4,7 +4,7 @@ import re
 
 from logkiln_core.redaction.patterns import holds, is_all
 from logkiln_core.redaction.rules.rule import either
-from logkiln_core.redaction.rules.vocabulary import COMMON_WORDS, NOT_SECRETS, STOCK_ACCOUNTS
+from logkiln_core.redaction.rules.vocabulary import COMMON_WORDS, NOT_SECRETS, PLAIN_WORDS, STOCK_ACCOUNTS
 
 CREDENTIALS = r"passw(?:or)?d passphrase secret token credential api[\s_-]?key access[\s_-]?key"
 CREDENTIAL = f"(?:{either(CREDENTIALS)})"
@@ -77,6 +77,12 @@ def is_common(text: bytes) -> bool:
     if text in COMMON_WORDS or text in STOCK_ACCOUNTS or text in NOT_SECRETS:
         return True
     return len(words) > 1 and not holds(r"[^a-z _.-]", text) and all(map(is_common, words))
+
+
+def is_plain(text: bytes) -> bool:
+    """A word that a log may also use for its meaning."""
+    word = text.lower()
+    return is_common(word) or word in PLAIN_WORDS or word.removesuffix(b"s") in PLAIN_WORDS
 
 
 def is_stock_account(name: bytes) -> bool:
