@@ -1,6 +1,6 @@
 """Fuzzes the archive reader with atheris: python -m scripts.fuzz SECONDS FOLDER [libFuzzer flags]
 
-Anything but the right bytes or a KilnError is a finding, and is saved in FOLDER beside the inputs worth keeping.
+Anything but the right bytes or a KilnError is a finding. It ends the run, and FOLDER/latest.kiln is its archive.
 Checksums stop blind changes, so most inputs are an archive's unpacked parts, which are framed anew after each change.
 """
 
@@ -11,7 +11,6 @@ import sys
 from contextlib import suppress
 from itertools import accumulate, pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 # Kernels that trust their input must fail, not read astray. Numba's cache does not tell such builds from others.
@@ -154,23 +153,22 @@ def instrument():
 
 
 def main(seconds, folder, *flags):
-    with TemporaryDirectory() as scratch:
-        path = Path(scratch, "fuzzed.kiln")
+    path, inputs = Path(folder, "latest.kiln"), Path(folder, "inputs")
 
-        def attempt(data):
-            is_framed = data and data[0] & FRAME
-            path.write_bytes(framed(data[0], data[1:]) if is_framed else data[1:])
-            read_every_way(path, not is_framed)
+    def attempt(data):
+        is_framed = data and data[0] & FRAME
+        path.write_bytes(framed(data[0], data[1:]) if is_framed else data[1:])
+        read_every_way(path, not is_framed)
 
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for number, seed in enumerate(list(seeds())):
-            Path(folder, f"seed-{number}").write_bytes(seed)
-            attempt(seed)  # compiles the kernels
-        instrument()
-        bounds = [f"-max_total_time={seconds}", "-timeout=20", "-rss_limit_mb=1500", "-max_len=16000", "-len_control=0"]
-        arguments = ["fuzz", folder, f"-artifact_prefix={folder}/", "-print_final_stats=1", *bounds, *flags]
-        atheris.Setup(arguments, attempt, custom_mutator=mutate)
-        atheris.Fuzz()
+    inputs.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(list(seeds())):
+        (inputs / f"seed-{number}").write_bytes(seed)
+        attempt(seed)  # compiles the kernels
+    instrument()
+    bounds = [f"-max_total_time={seconds}", "-timeout=20", "-rss_limit_mb=1500", "-max_len=16000"]
+    arguments = ["fuzz", str(inputs), f"-artifact_prefix={folder}/", "-print_final_stats=1", *bounds, *flags]
+    atheris.Setup(arguments, attempt, custom_mutator=mutate)
+    atheris.Fuzz()
 
 
 if __name__ == "__main__":

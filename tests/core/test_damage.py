@@ -111,10 +111,10 @@ def forged(text, streams=None, text_size=0, **log):
     return archive.standalone(frames.compress(index, list(map(memoryview, streams or [text])), Level.FAST))
 
 
-def one_template(rows, parameters=0, uses=b""):
+def one_template(rows, parameters=0, numbers=b""):
     """Streams that use the first row once. Each of its slots takes a new form."""
     new = bytes(parameters)
-    return [rows, uses, b"", b"", b"\1", b"\0\0", b"\0", b"", new, new, b"\0\0", b"", b"", b"", b""]
+    return [rows, b"", b"", b"", b"\1", b"\0\0", b"\0", b"", new, new, b"\0\0", numbers, b"", b"", b""]
 
 
 def test_a_forged_archive_can_be_sound(tmp_path):
@@ -163,6 +163,23 @@ def test_a_record_that_is_not_one_line(tmp_path, streams):
     source = opened(tmp_path, forged(b"a\nb\nc\n", streams))
     with pytest.raises(DamagedError, match=r"bad\.kiln"):
         list(query.run("Grep", source, pb.GrepRequest(patterns=["^"])))
+
+
+@pytest.mark.parametrize(
+    ("form", "number"),
+    [(b"\xfc\xfa", 12), (b"\xfc\xfc=\xfa", 1), (b"\xfa \xfc\xfa", 1), (b"x\xfc", 0), (b"\xf9\x82\x8a0", 1)],
+    ids=["padding filled", "padding apart", "padding within", "only padding", "a slot"],
+)
+def test_a_form_whose_words_depend_on_its_number(tmp_path, form, number):
+    """One record stands for the template of all that share its forms."""
+
+    def lines(form, number):
+        streams = one_template(b"[\xf9\x80\x81]\n" + form + b"\xff", 1, bytes([number]))
+        return list(query.run("Grep", opened(tmp_path, forged(bytes(20), streams)), pb.GrepRequest(patterns=["^"])))
+
+    assert lines(b"\xfc\xfa", 7)[0].hits[0].text == b"[ 7]\n"
+    with pytest.raises(DamagedError, match=r"bad\.kiln"):
+        lines(form, number)
 
 
 def test_a_short_log_cannot_claim_millions_of_pieces(tmp_path):

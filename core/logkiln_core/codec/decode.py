@@ -8,7 +8,7 @@ from logkiln_core import limits
 from logkiln_core.codec import columns, digests, integers, sequence, table
 from logkiln_core.codec.pieces import MAX_DIGITS
 from logkiln_core.codec.streams import Structure
-from logkiln_core.codec.table import Table
+from logkiln_core.codec.table import COLUMNS, Table
 from logkiln_core.errors import DamagedError
 from logkiln_core.kernels.arrays import offsets
 from logkiln_core.kernels.jit import Bytes, Ints, Longs
@@ -50,7 +50,7 @@ def decode(rows: Table, streams: list[Bytes], text_size: int) -> Decoded:
 
 
 def _are_sound(rows: Table, gap_counts: Ints, template_count: int) -> bool:
-    """Whether every record will be one line, and not empty. Queries rely on that without checking."""
+    """Whether forms have no slots, and every record will be one line and not empty. Queries rely on that."""
     if not 0 <= template_count <= len(rows.closes):
         return False
     is_textless = np.diff(rows.starts) == 0
@@ -58,5 +58,6 @@ def _are_sound(rows: Table, gap_counts: Ints, template_count: int) -> bool:
         (is_textless & (gap_counts == 0)).any()
         or is_textless[template_count:].any()
         or gap_counts[template_count:].max(initial=0) > MAX_DIGITS
+        or (rows.gap_kind[rows.first_gap[template_count] :] < COLUMNS).any()
         or NEWLINE in rows.text[rows.starts[template_count] :]
     )

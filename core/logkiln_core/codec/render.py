@@ -3,7 +3,7 @@
 import numpy as np
 
 from logkiln_core.codec.decode import Decoded
-from logkiln_core.codec.table import BLANK, SIXTH, Table
+from logkiln_core.codec.table import BLANK, COLUMNS, SIXTH, Table
 from logkiln_core.kernels.jit import Bytes, Ints, Longs, checked_inner, checked_kernel
 from logkiln_core.kernels.memory import copy
 from logkiln_core.records import NEWLINE, ZERO
@@ -22,10 +22,12 @@ def _put_parameter(out: Bytes, at: int, rows: Table, form: int, number: int) -> 
     end = copy(out, at, rows.text, rows.starts[form], rows.starts[form + 1])
     shift, place, rest = at - rows.starts[form], end, np.uint64(number)
     for gap in range(rows.first_gap[form + 1] - 1, rows.first_gap[form] - 1, -1):
-        place, kind = rows.gap_at[gap] + shift, rows.gap_kind[gap]
+        place, kind = rows.gap_at[gap] + shift, rows.gap_kind[gap] - COLUMNS
         if kind == SIXTH:
             out[place], rest = np.uint64(ZERO) + rest % np.uint64(6), rest // np.uint64(6)
         elif rest or kind != BLANK:
+            if kind == BLANK and gap == rows.first_gap[form]:  # a form is padded for all of its numbers, or for none
+                raise IndexError
             out[place], rest = np.uint64(ZERO) + rest % np.uint64(10), rest // np.uint64(10)
     while rest:
         end = copy(out, place + 1, out, place, end)

@@ -31,7 +31,7 @@ class Table(NamedTuple):
     first_gap: Ints
     closes: Flags  # whether the row ends a record
     gap_at: Ints  # place in `text`; a digit has a stand-in there, a slot has no width
-    gap_kind: Ints  # a slot's column, or a digit's mark
+    gap_kind: Ints  # a slot's column, or COLUMNS plus a place's mark
 
 
 @inner
@@ -104,8 +104,11 @@ def _parse_rows(
             gap_at[gaps], gap_kind[gaps] = size, ((stored[i] - 0x80) * COLUMN_BASE + stored[i + 1] - 0x80) % COLUMNS
             gaps, i = gaps + 1, i + 2
         elif DIGIT <= byte <= BLANK:
+            follows_digit = gaps > first_gap[rows] and stored[mark - 1] != BLANK
+            if byte == BLANK and (follows_digit or stored[i] not in (DIGIT, BLANK)):  # blanks only pad a number
+                raise IndexError
             text[size] = SPACE if byte == BLANK else ZERO
-            gap_at[gaps], gap_kind[gaps] = size, byte
+            gap_at[gaps], gap_kind[gaps] = size, COLUMNS + byte
             size, gaps = size + 1, gaps + 1
         else:
             closes[rows] = byte != MORE
