@@ -68,7 +68,7 @@ def restarted(start_shared_server, hasty):
 
         calls = []
         begin("resumed", RESUMED)
-        for number in range(12):  # so many that the space of one is not worth a rewrite
+        for number in range(12):  # so many that the space of one alone is not worth a rewrite
             with store.writer(f"neighbour/{number}") as neighbour:
                 neighbour.write(b"passing by\n")
         wait_until(lambda: state(store, "resumed") == "incomplete")
@@ -96,7 +96,6 @@ def test_a_log_that_is_abandoned_across_a_restart(restarted, until, stored_text)
 
 
 def test_the_text_with_which_a_log_was_abandoned(restarted, until, stored_text):
-    """Upkeep has a turn soon after a start, and then each minute."""
     until(lambda: RESUMED not in (text := stored_text(restarted)) and b"passing by" in text)
 
 

@@ -74,7 +74,7 @@ class Swaps:
                     done.set_result(outcomes[name])
 
     def _take(self) -> dict[str, _Waiting]:
-        """Logs of one state, since a text that will be replaced must not be kept on disk by a complete neighbour."""
+        """Logs of one state, so that no live log keeps a segment of finished ones from upkeep."""
         batch: dict[str, _Waiting] = {}
         waiting, self._waiting = self._waiting, deque()
         size = 0
@@ -97,14 +97,11 @@ class Swaps:
                 parts[part.entry.log.name].append(part)
             vacated: set[int] = set()
             for swap in swaps:
-                name, left = swap.log.name, None
+                name = swap.log.name
                 if name not in packed.refused and (now := live.by_id(connection, swap.head.id)) and swap.stands(now):
                     fields = {**swap.fields, "redactions": dict(packed.redactions[name]) or None}
                     left = live.seal(connection, now, parts[name], swap.more_labels, swap.end or now.end, **fields)
-                if left is None:
-                    live.condemn(connection, [part.segment for part in parts[name]])
-                else:
-                    outcomes[name] = True
-                    vacated.update(left)
+                    outcomes[name] = left is not None
+                    vacated.update(left or ())
             rows.retire_if_unused(connection, list(vacated))
         return outcomes

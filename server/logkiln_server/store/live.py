@@ -36,7 +36,7 @@ writers = Table(
     Column("writer", LargeBinary, nullable=False, unique=True),  # a hash of its secret
     Column("heard", BigInteger, nullable=False, index=True),
     Column("revisions", Integer, nullable=False),  # those of the log's that came of gathering and sealing
-    Column("seals", Integer, nullable=False),
+    Column("seals", Integer, nullable=False),  # times that it got a whole new text, also while live
     Column("breaks", BigInteger, nullable=False),  # where the text of a live log ends: see live.position
     Column("line_bytes", BigInteger, nullable=False),
 )
@@ -161,7 +161,6 @@ def reopen(connection: Connection, head: Head, end: tuple[int, int]) -> bool:
         return False
     now = int(time.time())
     connection.execute(_WRITER, {"old_id": head.id, "breaks": end[0], "line_bytes": end[1], "heard": now})
-    condemn(connection, list(connection.scalars(select(extents.c.segment).where(extents.c.log == head.id))))
     rows.note_change(connection, [head.id])
     return True
 
@@ -196,19 +195,12 @@ def seal(
         return None
     vacated = _drop_extents(connection, head.id, 0)
     connection.execute(insert(extents), rows.extent_rows(head.id, parts))
-    if head.log.state == pb.STATE_INCOMPLETE:
-        condemn(connection, vacated)
     news = {"seals": head.seals + 1, "breaks": end[0], "line_bytes": end[1], "heard": int(time.time())}
     connection.execute(_WRITER, {"old_id": head.id, **news})
     if more_labels:
         row = connection.execute(select(logs).where(logs.c.id == head.id)).one()
         rows.relabel(connection, row, row.name, {**row.labels, **more_labels})
     return vacated
-
-
-def condemn(connection: Connection, numbers: Collection[int]) -> None:
-    """These segments hold an outdated text, which may show a secret. So old a date has upkeep rewrite them soon."""
-    connection.execute(update(segments).where(segments.c.id.in_(numbers), segments.c.entries > 1).values(vacated=0))
 
 
 def note_heard(connection: Connection, hashes: Collection[bytes]) -> None:
