@@ -8,14 +8,12 @@ from contextlib import AsyncExitStack
 from functools import partial
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from logkiln_core import locations
 from logkiln_core.errors import InvalidError, UnavailableError
 from logkiln_core.redaction import Settings, load_settings
 from logkiln_core.warm_up import warm_up
-from logkiln_proto.v1.services import METHODS, SERVICES
+from logkiln_proto.v1.services import METHODS
 from logkiln_server import limits, metrics, tls
 from logkiln_server.access import Gate
 from logkiln_server.bulk import service as bulk
@@ -28,6 +26,7 @@ from logkiln_server.rpc import tokens
 from logkiln_server.rpc.calls import Behaviour
 from logkiln_server.rpc.queries import answer, stats
 from logkiln_server.rpc.service import Service
+from logkiln_server.rpc.standard import add_health_and_reflection
 from logkiln_server.rpc.traffic import Traffic
 from logkiln_server.store.embedded import open_embedded
 from logkiln_server.store.folder import SPOOL
@@ -89,7 +88,7 @@ async def serve(config: Config) -> None:
             notes.append(f"web on {url}")
 
         server.add_generic_rpc_handlers(Service(behaviours, gate, traffic).handlers())
-        status = await _add_health_and_reflection(server)
+        status = await add_health_and_reflection(server)
         gc.freeze()  # or every full collection would pause all calls to go through the libraries
         stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -119,13 +118,3 @@ def _bind(server: grpc.aio.Server, address: str, credentials: grpc.ServerCredent
     except RuntimeError:
         raise UnavailableError(f"cannot listen on {address}: the address cannot be used") from None
     return locations.split_address(address)[0], port
-
-
-async def _add_health_and_reflection(server: grpc.aio.Server) -> "health.aio.HealthServicer":
-    status = health.aio.HealthServicer()
-    names = [service.full_name for service in SERVICES]
-    for name in names:
-        await status.set(name, health_pb2.HealthCheckResponse.SERVING)
-    health_pb2_grpc.add_HealthServicer_to_server(status, server)
-    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-    return status

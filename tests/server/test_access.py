@@ -96,9 +96,10 @@ def test_health_needs_no_token(server, service):
     assert answer.status == health_pb2.HealthCheckResponse.SERVING
 
 
-def test_reflection_describes_the_service(server):
+@pytest.mark.parametrize("symbol", [SERVICE.full_name, f"{SERVICE.full_name}.Templates"])
+def test_reflection_describes_the_service(server, symbol):
     with channel(server) as connection:
         reflected = ProtoReflectionDescriptorDatabase(connection)
         assert SERVICE.full_name in reflected.get_services()
-        [service] = reflected.FindFileContainingSymbol(SERVICE.full_name).service
+        [service] = reflected.FindFileContainingSymbol(symbol).service
     assert [method.name for method in service.method] == list(SERVICE.methods_by_name)

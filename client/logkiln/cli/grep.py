@@ -204,6 +204,6 @@ def _print_hits(batches: Iterable[Hits], showing: Showing, printer: HitPrinter) 
 
 
 def _span_finder(patterns: list[str], search: Search) -> Callable[[bytes], Iterator[tuple[int, int]]]:
-    from logkiln_core.query.patterns import compile_patterns
+    from logkiln_core.query.patterns import Patterns
 
-    return compile_patterns(grep_request(patterns, search)).spans
+    return Patterns(grep_request(patterns, search)).spans

@@ -123,8 +123,8 @@ def _list_links(server: Server, names: list[str] | None, json: bool) -> None:
         for link in links:
             write_json({key: field for key, field in link._asdict().items() if key != "url"})
     elif links:
-        rows = [[link.id, minute(link.created), minute(link.expires), link.name] for link in links]
-        write_table(["ID", "CREATED", "EXPIRES", "NAME"], rows)
+        rows = [[link.id, minute(link.created), minute(link.expires), link.token, link.name] for link in links]
+        write_table(["ID", "CREATED", "EXPIRES", "TOKEN", "NAME"], rows)
     else:
         say("No link is open.")
 

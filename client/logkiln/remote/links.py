@@ -17,6 +17,7 @@ class Link(NamedTuple):
     name: str
     created: datetime
     expires: datetime
+    token: str  # the name of the one that made it
     url: str | None = None  # known only when the link is made
 
 
@@ -42,4 +43,5 @@ class Links:
 
 
 def _link(message: pb.Link, url: str | None = None) -> Link:
-    return Link(message.id, message.name, to_datetime(message.created), to_datetime(message.expires), url)
+    created, expires = to_datetime(message.created), to_datetime(message.expires)
+    return Link(message.id, message.name, created, expires, message.token, url)

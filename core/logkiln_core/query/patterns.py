@@ -29,10 +29,6 @@ def compile_regex(pattern: str, ignore_case: bool = False) -> Any:
         raise InvalidError(f"RE2 cannot take the pattern: {reason}") from None
 
 
-def compile_patterns(request: pb.GrepRequest) -> "Patterns":
-    return Patterns(request)
-
-
 def legible(text: bytes) -> bytes:
     """The text with a control character in the place of each byte that RE2 would never match."""
     try:
