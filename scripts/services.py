@@ -117,7 +117,17 @@ class Services:
         (password := home / "password").write_text(self._password)
         for path in (home, password) if _IS_ROOT else ():  # it refuses to run as root
             shutil.chown(path, "postgres")
-        setup = ["-U", "logkiln", "--pwfile", password, "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"]
+        setup = [
+            "-U",
+            "logkiln",
+            f"--pwfile={password}",
+            "-A",
+            "scram-sha-256",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "--no-sync",
+        ]
         subprocess.run(
             [programs / "initdb", home / "data", *setup], check=True, stdout=subprocess.DEVNULL, cwd=home, **how
         )
@@ -139,7 +149,7 @@ class Services:
         filer_port = int(filer.partition(":")[2].split(".")[0])
         self._start("seaweed", command, lambda: socket.create_connection((HOST, filer_port)).close(), signal.SIGKILL)
 
-        create = [weed, "shell", f"-master={master}", f"-filer={filer}"]
+        create = [str(weed), "shell", f"-master={master}", f"-filer={filer}"]
         subprocess.run(create, input=f"s3.bucket.create -name {BUCKET}\n".encode(), check=True, capture_output=True)
         gateway = f"-filer={filer} -ip.bind={HOST} -port={self._s3_port} -port.grpc={port()} -port.iceberg=0"
         gateway += f" -metricsIp={HOST} -metricsPort={self.s3_metrics_port}"

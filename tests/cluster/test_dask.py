@@ -142,7 +142,7 @@ def test_searches_agree(farm, plain, backlog):
     (group,) = farm.client.templates("error")
     for pattern, options in [
         ("error [01]", {}),
-        ("error", {"before": 2, "after": 1}),
+        ("error", {"before_context": 2, "after_context": 1}),
         ("TOOK 3", {"ignore_case": True, "max_count": 5, "after_context": 3}),
         ("compiling", {"name": "*-0.log"}),
         ("took [0-7]", {"invert_match": True, "name": "*-1.log"}),

@@ -140,12 +140,13 @@ def _sorting_is_quicker(database: Database, filters: pb.Filters, walk: Query) ->
 
 
 def _named(least: str, most: str) -> Query:
-    return select(_logs.id).where(_logs.name.between(least, most)).order_by(_logs.name)
+    """PostgreSQL cannot parse a BETWEEN whose bounds have a collation."""
+    return select(_logs.id).where(_logs.name >= least, _logs.name <= most).order_by(_logs.name)
 
 
 def _labelled(label: tuple[str, str], least: str, most: str) -> Query:
-    between = _labels.start.between(least[:START_CHARACTERS], most[:START_CHARACTERS])
-    return select(_labels.log).where(_labels.label == label_hash(*label), between).order_by(_labels.start)
+    between = _labels.start >= least[:START_CHARACTERS], _labels.start <= most[:START_CHARACTERS]
+    return select(_labels.log).where(_labels.label == label_hash(*label), *between).order_by(_labels.start)
 
 
 def _period(filters: pb.Filters, earliest: ColumnElement[int], latest: ColumnElement[int]) -> list[ColumnElement[bool]]:

@@ -67,7 +67,7 @@ def rebuild(data: Data, blobs: BlobsUrl = None, catalog: CatalogUrl = None) -> N
         print("Each server writes a new admin.token at its start; create the other tokens again.")
     elif not rebuilt.tokens:
         print("Of the tokens only admin.token is left; create the others again.")
-    if (data / REPLACED_CATALOG).exists():
+    if not blobs and (data / REPLACED_CATALOG).exists():
         print(f"The former catalog is now {data / REPLACED_CATALOG}; delete it once `logkiln verify` passes.")
     _report(rebuilt.damage)
 
