@@ -1,6 +1,7 @@
 """The rules of one profile and one site, compiled, and what they find in a record."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
@@ -18,8 +19,10 @@ from logkiln_core.redaction.spellings import from_base64
 from logkiln_core.redaction.view import Span
 
 _STRETCH = 2048  # most stretches of a log hold no cue, and cost one call
+_FEW_LINES = 6
 _CONTEXT = 160  # bytes on either side of a candidate that its rule may consult
 _CACHED_RECORDS = 50_000
+_OPENING_CHOICE = re.compile(r"\(\?:([^()\[]*)\)(?![?*+{])")
 
 
 class Rulebook:
@@ -67,12 +70,19 @@ class Rulebook:
         return cued, swept
 
     def cued_lines(self, text: bytes, stretches: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+        """Narrows each stretch down to a few lines, and those to one."""
         match, irrelevant = self._cues, self._rule_cues.isdisjoint
         for start, stop in stretches:
-            for line in text[start:stop].splitlines(keepends=True):
-                if (cues := match(b"\n%s\n" % line)) and not irrelevant(cues):
-                    yield start, start + len(line)
-                start += len(line)
+            lines = text[start:stop].splitlines(keepends=True)
+            for at in range(0, len(lines), _FEW_LINES):
+                few = b"".join(lines[at : at + _FEW_LINES])
+                if not (cues := match(b"\n%s\n" % few)) or irrelevant(cues):
+                    start += len(few)
+                    continue
+                for line in lines[at : at + _FEW_LINES]:
+                    if (cues := match(b"\n%s\n" % line)) and not irrelevant(cues):
+                        yield start, start + len(line)
+                    start += len(line)
 
     def examine(self, record: bytes) -> tuple[list[Span], bool]:
         """What the rules find in a record, and whether it may lead into the next."""
@@ -136,7 +146,12 @@ def rulebook(profile: Profile, settings: Settings) -> Rulebook:
 
 
 def _split(cues: str) -> list[str]:
-    return [f"(?i){cue}" for cue in cues.split()]
+    """A cue that opens with a choice becomes several, since RE2 merges only the literal beginnings of patterns."""
+    split: list[str] = []
+    for cue in cues.split():
+        choice = _OPENING_CHOICE.match(cue)
+        split += [word + cue[choice.end() :] for word in choice[1].split("|")] if choice else [cue]
+    return [f"(?i){cue}" for cue in split]
 
 
 def _candidates(rule: Rule, record: bytes) -> Iterator[tuple[int, int, bytes, bool]]:

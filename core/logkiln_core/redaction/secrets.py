@@ -54,7 +54,7 @@ class Secrets:
             self._add_form(value[::-1], kind)
             for start in (0, len(value) - _PART):  # for a copy that was cut short
                 anchor, offset = self._best_anchor(value, start, start + _PART)
-                if len(anchor) >= self._shortest_anchor and len(self._anchors.get(anchor, ())) < _CROWDED:
+                if looks_random(anchor, 6) and len(self._anchors.get(anchor, ())) < _CROWDED:
                     self._add_anchor(anchor, value, offset)
 
     def finds(self, text: bytes, places: list[int]) -> Iterator[Find]:
@@ -65,7 +65,8 @@ class Secrets:
                     if at >= offset and text.startswith(form, at - offset):
                         yield from self._found(text, at - offset, at - offset + len(form), form)
                         continue
-                    yield from self._in_part(text, at, form, offset)
+                    if form not in self._encoded:
+                        yield from self._in_part(text, at, form, offset)
                     if _HEAD < len(form) <= _LONGEST_LOOSE:
                         reach = 6 * len(form) + 256
                         if at + reach > tried.get(form, 0):
@@ -122,7 +123,7 @@ class Secrets:
         reach = min(at, offset, _LONGEST_LOOSE)
         start = at - _agreement(text[at - reach : at][::-1], form[offset - reach : offset][::-1])
         end = at + _agreement(text[at : at + _LONGEST_LOOSE], form[offset : offset + _LONGEST_LOOSE])
-        if form not in self._encoded and looks_random(text[start:end], _PART):
+        if looks_random(text[start:end], _PART):
             yield from self._found(text, start, end, form)
 
     def _loosely(self, text: bytes, start: int, end: int, form: bytes) -> Iterator[Find]:

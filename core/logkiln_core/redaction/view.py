@@ -11,9 +11,9 @@ COLOUR = rb"\x1b(?:\[[0-9;:?]{0,32}[A-Za-z]|\(B)"
 
 LINE = re.compile(rb"[^\r\n]+")
 
-_COLOURS = re.compile(COLOUR)
+_COLOURS = re.compile(b"(%s)" % COLOUR)
 _ODD_SPACES = [space.encode() for space in "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"]
-_SHRUNK = re.compile(b"(%s)" % b"|".join([COLOUR, *_ODD_SPACES]))
+_COLOURS_AND_SPACES = re.compile(b"(%s)" % b"|".join([COLOUR, *_ODD_SPACES]))
 _LOST_NEWLINE = re.compile(rb" (?=\[?%s)" % STAMP)
 _TIME = rb"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _PREFIX = re.compile(
@@ -38,12 +38,14 @@ class View:
 
     def __init__(self, original: bytes) -> None:
         self._original = original
-        self.text = restore_newlines(without_colours(with_plain_spaces(original)))
+        spaced = with_plain_spaces(original)
+        self._shrunk = _COLOURS if len(spaced) == len(original) else _COLOURS_AND_SPACES  # the first is much quicker
+        self.text = restore_newlines(without_colours(spaced))
 
     def locate(self, finds: list[Find]) -> list[Find]:
         if len(self.text) == len(self._original) or not finds:
             return finds
-        parts = _SHRUNK.split(self._original)
+        parts = self._shrunk.split(self._original)
         lengths = list(map(len, parts))
         before = list(accumulate(lengths, initial=0))
         lengths[1::2] = map(_ODD_SPACES.__contains__, parts[1::2])  # a space keeps one byte, and a colour none

@@ -18,7 +18,9 @@ _USER_LEADS += each(r"logg(?:ed|ing)\s[io]n authenticat(?:ed|ing)", r"\s(?:to\s\
 _USER_LEADS += " " + each("denied granted acls", r"\sto:?\s") + r" owner\sto\s (?:create|alter|drop)\s(?:user|role)\s"
 _USER_LEADS += r" running\sas\s publickey\sfor\s ed\spassword\sfor\s :user/"
 _USER_LEADS += r" \]\spassword\sfor\s logged\sin\sto\s\S+\saccount\s sudo(?:\[\d+\])?:\s+ home\sdirectory\s(?:of|for)\s"
-_USER_LEADS += r" (?:hello|welcome(?:\sback)?),\s whoami\s(?:is|->)\s you\sare\s@ assigned\sto\s@ \scc\s@ \Wgid=\d+\("
+_USER_LEADS += (
+    r" (?:(?:^|\W)hello|welcome(?:\sback)?),\s whoami\s(?:is|->)\s you\sare\s@ assigned\sto\s@ \scc\s@ \Wgid=\d+\("
+)
 _TAKES_USER = (
     r"\b(?:sudo|login|curl|psql|pg_dump|pg_restore|createdb|mysql\w*|mongo\w*|twine|sqlcmd|docker (?:run|exec))"
 )
@@ -133,7 +135,7 @@ RULES = [
     Rule(
         "user",
         r"-[x-][.+@]?\s+\d+\s -[x-]\s[a-z][\w.-]*/ rwx[.+@]?\s+\d uid=\d :x:\d \spts/\d \s\?\s+[srd]\S*\s+\w"
-        r" \d\s\|\s[a-z][\w.-]*\s\|\s\d{4}- \s-\s[a-z][\w.-]*\s\[\d\d/ :assumed-role/ \d\.trx",
+        r" \|\s\d{4}-\d\d-\d\d\s\S+\s[+-] \[\d\d/\w\w\w/ :assumed-role/ \d\.trx",
         rf"{_RIGHTS}[.+@]? +\d+ +({_ACCOUNT}) |{_RIGHTS} ({_ACCOUNT})/\w+ +\d|\buid=\d+\(({_ACCOUNT})\)"
         rf"|({_ACCOUNT})\(uid=\d|^r\d+ \| ({_ACCOUNT}) \| \d{{4}}-"
         rf"|\S - ({_ACCOUNT}) \[\d\d/\w{{3}}/\d{{4}}:|:assumed-role/[\w+=,.@-]+/([a-z][a-z.]+)(?:$|[^\w-])"

@@ -50,7 +50,7 @@ _PURPOSES = (
 _PURPOSE = f"(?:{either(_PURPOSES)})"
 _PERSONAL = "(?:laptop|desktop|workstation|macbook|mbp|imac|thinkpad|pc)"
 _CLIENTS = "psql pg_dump pg_restore pg_isready mysql mysqldump mysqladmin mariadb redis-cli ipmitool"
-_PORTS = "22|1433|1521|2181|2379|3306|5432|5671|5672|6379|6443|8080|8081|8443|9042|9092|9093|9200|11211|27017"
+_PORTS = "1433|1521|2181|2379|3306|5432|5671|5672|6379|6443|8080|8081|8443|9042|9092|9093|9200|11211|27017"
 _PUBLIC = r"\.(?:com|org|net|io|dev|edu|gov|test|example|[a-z]{2})$"
 
 
@@ -174,7 +174,7 @@ RULES = [
     ),
     Rule(
         "host",
-        r"\s[a-z]{3}\s+\d+\s\d\d:\d\d:\d\d\s\S+\s\S+:",
+        r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\s+\d+\s\d\d:\d\d:\d\d\s\S+\s\S+:",
         rf"^[A-Z][a-z][a-z] [ \d]\d \d\d:\d\d:\d\d ({_HOST}) [\w/().-]+(?:\[\d+\])?: ",
         lambda found: _is_machine(found) and not found.value.isupper(),
         match=("Mar  3 10:00:01 «anvil» systemd[1]: Started",),
@@ -182,7 +182,9 @@ RULES = [
     ),
     Rule(
         "host",
-        each(r"\s(?:on|to|from|at|via)\s[\"']? [a-z]@", rf"(?:[a-z]+-)*{_PURPOSE}[a-z-]*\d") + rf" \w-{_PERSONAL}\W",
+        each(r"\son \sto \sfrom \sat \svia", r"\s[\"']?[a-z-]+\d+[a-z]?(?:[^\w./-]|\.\s)")
+        + r" @[a-z-]+-\d"
+        + rf" -{_PERSONAL}\W",
         rf"(?: (?i:on|to|from|at|via) {QUOTE}?|[a-z\x1a]@)({_LABEL})",
         _is_named_like_one,
         match=("Lock taken on «web-03» at noon", "celery@«worker-eu-3» ready", "Last login from «pats-laptop»"),
@@ -190,12 +192,12 @@ RULES = [
     ),
     Rule(
         "host",
-        rf"[a-z-]\d+:(?:{_PORTS}|/[a-z]) [a-z-]\d+\s?[(\[/]\d+\.\d+\.\d+\.\d",
+        rf"\d:(?:{_PORTS}|/[a-z]) \d\s?[(\[/](?:10|172|192)\.\d+\.\d+\.",
         rf"(?:^|[\s\"'=,(\[])({_LABEL})(?::(?:{_PORTS})\b|:/(?:export|srv|vol|data|home|mnt)"
         r"| ?[(\[/](?:10|172|192)(?:\.\d+){3}\b)",
         _is_addressed,
         match=("servers = [«kafka-a1»:9092, «kafka-a2»:9092]", "«nas02» («192.168.0.9») is up"),
-        keep=("db:5432", "FROM python3:22", "Setting up tool2 (10.2.1.6) ..."),
+        keep=("db:5432", "FROM python3:8080-slim", "Setting up tool2 (10.2.1.6) ..."),
     ),
     Rule(
         "host",
@@ -235,7 +237,7 @@ RULES = [
     ),
     Rule(
         "host",
-        rf"{_PURPOSE}-?0\d\d?[^\w./-]",
+        rf"(?:{'|'.join(sorted({word[-2:] for word in _PURPOSES.split()}))})-?0\d\d?[^\w./-]",
         rf"\b((?i:(?:[a-z]+-)*[a-z]{{0,4}}{_PURPOSE})-?0\d\d?)\b",
         _is_one_of_a_fleet,
         match=("«prod-db-02» is out of space", "[«web01»] restarting"),

@@ -9,7 +9,8 @@ WIDE = r"(?:[\xc0\xc1\xc3-\xe1\xe3-\xff][\x80-\xbf]*|\xe2[a-z])"  # a letter in 
 LETTER = rf"(?:[A-Za-z]|{WIDE})"
 _NAME_PART = rf"(?:[A-Z]|{WIDE})(?:(?:['-]?{LETTER})+|\.)"
 _PERSON = rf"{_NAME_PART}(?:,? (?:(?:van|von|de|der|den|da|di|la|le|bin|al) )*{_NAME_PART}){{0,3}}"
-_FIRST_NAME = f"(?i:{b'|'.join(sorted(FIRST_NAMES)).decode()})"
+_FIRST_NAME = f"(?:{b'|'.join(sorted(FIRST_NAMES)).decode()})"
+_BEFORE_A_NAME = r"(?:\x20(?:by|from|to|for|with|and|is|ask|contact|thanks|cc)\x20|[:=]\x20?[\"']?)"
 _SURNAME = rf"(?:[A-Z]\. )?(?:(?:van|von|de|der|da|di) )*(?:[A-Z]|{WIDE})(?:['-]?{LETTER})+"
 _ADDRESS = r"[\w.+-]+@[\w-]+\.[\w.-]+"
 _AT_DOMAIN = r"@[a-z0-9-]+\.(?:[\w-]+\.)*[a-z][a-z]"
@@ -28,7 +29,7 @@ _PERSON_FIELDS += r"creator requester assignee approver submitter uploader reque
 _PERSON_FIELDS += "(?:off|ored|iewed|ted|cked|ilt)-by "
 _PERSON_FIELDS += each("author committer user full real first last given family sur", r"[_.\s-]?name")
 _PERSON_LEADS = r"user\.name\s maintainer\s apple\sdevelop(?:ment|er):\s iphone\sdeveloper:\s on\sbehalf\sof\s"
-_PERSON_LEADS += r" (?:hello|welcome(?:\sback)?),\s (?:logged|signed)\sin\sas:?\s assigned\sto:?\s"
+_PERSON_LEADS += r" (?:(?:^|\W)hello|welcome(?:\sback)?),\s (?:logged|signed)\sin\sas:?\s assigned\sto:?\s"
 
 
 def _is_person(found: Candidate) -> bool:
@@ -90,7 +91,7 @@ RULES = [
     ),
     Rule(
         "name",
-        r"\Wcn\s?=[^,]*,\s?(?:ou|cn)\s?= \s\d{4}-\d\d-\d\d\s\d\d:\d\d:\d\d\s[+-]\d{4}\s+\d+\)",
+        r"\Wcn\s?= \s[+-]\d{4}\s+\d+\)",
         rf"\b(?i:cn) ?= ?({_PERSON}), ?(?i:ou|cn) ?=|\(({_PERSON}) +\d{{4}}-\d\d-\d\d \S+ [+-]\d{{4}} +\d+\)",
         lambda found: _is_person(found) and not holds(r"\b(?:CA|Root|Authority|Admins|Users)\b", found.value),
         match=("CN=«Pat Doe»,OU=Staff,DC=example", "4f2a91c0 («Pat Doe» 2024-03-01 10:22:01 +0100 14) return x;"),
@@ -106,25 +107,11 @@ RULES = [
     ),
     Rule(
         "name",
-        rf"\W{_FIRST_NAME}\x20(?-i:[A-Z\xc3-\xc5]|v[ao]n\s|d[aei])",
-        rf"(?:^|[^\w./\\-])({_FIRST_NAME} {_SURNAME})",
+        rf"{_BEFORE_A_NAME}{_FIRST_NAME}\x20",
+        rf"(?i:{_BEFORE_A_NAME})((?i:{_FIRST_NAME}) {_SURNAME})",
         _is_surely_person,
-        match=("ask «Maria Doe» about it",),
-        keep=("Copyright 2020 Maria Doe", "Starting Maria Server", "Tool 5.7.27 by Maria Doe"),
-    ),
-    Rule(
-        "user",
-        rf"[^\w.]{_FIRST_NAME}[._][a-z]{{3}}",
-        rf"(?:^|[^\w.-])({_FIRST_NAME}[._][a-z]{{3,12}})",
-        lambda found: (
-            found.value.islower()
-            and not is_plain(found.value.replace(b"_", b".").partition(b".")[2])
-            and not holds(rf"{FILE_ENDING}$|\.(?:com|net|org|vim|lua)$", found.value)
-            and not holds(r"(?:packages|modules)[/\\]+$", found.before)
-            and not holds(r"^(?:[\w(=-]|\.\w)", found.after)
-        ),
-        match=("/data/«maria.doe»/run.sh",),
-        keep=("adam.py", "adam_optimizer.step()", "alice_key"),
+        match=("please ask «Maria Doe» about it",),
+        keep=("Copyright: Maria Doe", "Connecting to Maria Server", "Tool 5.7.27 by Maria Doe"),
     ),
     Rule(
         "name",

@@ -44,6 +44,7 @@ class Rule(NamedTuple):
 
     Cues are small patterns, separated by spaces, that ignore case. All of them make one automaton, which reads every
     byte of a log and is quick to build only while each cue starts with a literal and has no long repeat.
+    A cue that minds case makes all of it larger.
 
     A pattern without groups ends where a value begins, quoted or not. `accept` may answer with a more exact kind.
 
