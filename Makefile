@@ -21,9 +21,8 @@ test: $(INSTALLED)
 	$(BIN)/python -c 'from logkiln_core.warm_up import warm_up; warm_up()'
 	$(BIN)/pytest -q -n 2
 
-# The store's own tests, less two that look for its files in the data folder.
-STORE_TESTS := tests/upkeep tests/server/test_push.py tests/server/test_queries.py tests/live/test_append.py \
-	-k 'not a_repeated_push_stores_nothing and not never_reach_the_disk'
+# The store's own tests, which also run on a shared store.
+STORE_TESTS := tests/upkeep tests/server/test_push.py tests/server/test_queries.py tests/live/test_append.py
 
 # Installs PostgreSQL and SeaweedFS if they are missing, and starts them on loopback.
 test-cluster: $(INSTALLED)

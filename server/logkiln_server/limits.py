@@ -77,6 +77,13 @@ SERVER_LEASE_SECONDS = 15
 # A blob that is still pending after this long has lost its writer. Far longer than any log takes to encode.
 ORPHAN_SECONDS = 6 * 3600
 
+# A shorter secret occurs by chance, and masking it cannot be undone.
+SHORTEST_PURGED_BYTES = 4
+# Room for a private key or a whole file of credentials.
+PURGED_BYTES = 256 * KIB
+# Names and places that a purge lists, so that its answer fits a message.
+PURGE_FINDINGS = 1000
+
 # A query keeps the segments that it began with for as long as it works, or until its caller stalls for this long.
 STALLED_SECONDS = 3600
 # When a query has not used them for this long, garbage is collected, in case that is all that is left of it.

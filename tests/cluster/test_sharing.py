@@ -17,7 +17,7 @@ from logkiln_core.errors import DamagedError, ExistsError, InvalidError, NewerFo
 from logkiln_core.redaction import Settings
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
-from logkiln_server.store import extras, live, s3  # noqa: F401 (live declares a table)
+from logkiln_server.store import extras, s3
 from logkiln_server.store.embedded import open_embedded
 from logkiln_server.store.postgres import Postgres
 from logkiln_server.store.schema import START_CHARACTERS, links, metadata

@@ -56,6 +56,7 @@ def test_a_write_token_writes_but_neither_replaces_nor_follows(farm, name):
             next(builder.follow(name))
 
 
+@pytest.mark.embedded
 def test_secrets_cut_by_appends_and_reconnects_never_reach_the_disk(append, farm, store, name, until, stored_text):
     key = [base64.b64encode(random.Random(n).randbytes(48)) for n in range(4)]
     pem = b"\n".join([b"-----BEGIN RSA PRIVATE KEY-----", *key, b"-----END RSA PRIVATE KEY-----"])

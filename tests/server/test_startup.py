@@ -11,7 +11,6 @@ from sqlalchemy import Engine, NullPool, create_engine, event, insert
 from logkiln_core.errors import DamagedError, NewerFormatError, UnavailableError
 from logkiln_core.redaction import Settings
 from logkiln_proto.v1 import logkiln_pb2 as pb
-from logkiln_server import lifecycle  # noqa: F401 (it loads every module that declares a table)
 from logkiln_server.store import formats, schema
 from logkiln_server.store.embedded import open_embedded
 from logkiln_server.store.secrets import hash_of

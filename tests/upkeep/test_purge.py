@@ -103,6 +103,7 @@ def test_resuming_an_import_does_not_bring_back_a_name_that_was_purged(client, d
     client.purge("known].log")  # which changes the name once more
     stored = contents(client)
     assert client.push(tmp_path).unchanged == 1
+    assert client.verify_against(tmp_path).holds
     assert push(client, "plumOrchard71x.log", b"using plumOrchard71x\n").unchanged == 1
     with pytest.raises(ExistsError):
         push(client, "plumOrchard71x.log", b"other text\n")

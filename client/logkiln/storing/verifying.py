@@ -102,7 +102,8 @@ def prove(
 def by_identity(reader: "Reader", server: "Backend", masking: Redaction, batch: list[Source]) -> Findings:
     """A server knows the digest of what it was sent, and a checksum of what it made of that."""
     answers = compare(server, masking, batch)
-    same = [source.name for source, found in answers if isinstance(found, pb.Comparison) and found.HasField("log")]
+    # By the stored name, which a purge may have masked.
+    same = [found.log.name for _, found in answers if isinstance(found, pb.Comparison) and found.HasField("log")]
     damaged = reader.verify(names=same).damaged if same else {}
     for source, found in answers:
         if isinstance(found, KilnError):
@@ -113,8 +114,8 @@ def by_identity(reader: "Reader", server: "Backend", masking: Redaction, batch: 
             yield source, Problem(source.name, "different", found.reason.partition(";")[0])
         elif not found.HasField("log"):
             raise DeniedError("verifying against originals needs an admin token")
-        elif source.name in damaged:
-            yield source, Problem(source.name, "damaged", damaged[source.name])
+        elif found.log.name in damaged:
+            yield source, Problem(source.name, "damaged", damaged[found.log.name])
         else:
             values = Counter(dict(found.redactions))
             kept = found.log.size - _bytes_of_marks(values) * (2 if found.log.encoding else 1)

@@ -15,7 +15,7 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.intake.backlog import BacklogFile
 from logkiln_server.intake.batcher import Batcher
-from logkiln_server.rpc.calls import Scope, caller
+from logkiln_server.rpc.calls import caller_is_admin
 from logkiln_server.rpc.failures import explain
 from logkiln_server.store.arrival import Arrival, Outcome
 
@@ -134,7 +134,7 @@ async def put(content: Journal, offset: int, chunk: bytes) -> None:
 
 
 def _backlog_file(batcher: Batcher, file: pb.PushStep.File) -> BacklogFile:
-    if caller.get() is not Scope.ADMIN:
+    if not caller_is_admin():
         raise DeniedError("pushing by path needs an admin token")
     if not batcher.backlog:
         raise DeniedError("this server reads no files; start it with --backlog DIR to push by path")
@@ -151,7 +151,7 @@ async def _keep(content: Journal, chunk: bytes) -> KilnError | None:
 
 
 def refusal_of(begin: pb.PushStep.Begin) -> KilnError | None:
-    if begin.replace and caller.get() is not Scope.ADMIN:
+    if begin.replace and not caller_is_admin():
         return DeniedError("replacing a log needs an admin token")
     try:
         check_name(begin.name)

@@ -9,7 +9,7 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.intake.batcher import Batcher
 from logkiln_server.intake.push import push, settle
-from logkiln_server.rpc.calls import Behaviour, Scope, Send, caller
+from logkiln_server.rpc.calls import Behaviour, Send, caller_is_admin
 from logkiln_server.store.store import Store
 
 
@@ -20,7 +20,7 @@ def behaviours(store: Store, batcher: Batcher, least: Profile) -> dict[str, Beha
 async def _compare(store: Store, least: Profile, request: pb.CompareRequest, send: Send) -> None:
     if len(request.logs) > limits.BATCH_LOGS:
         raise LimitError(f"at most {limits.BATCH_LOGS:,} logs can be compared in one call")
-    profile, detailed = settle(request.redact, least), caller.get() is Scope.ADMIN
+    profile, detailed = settle(request.redact, least), caller_is_admin()
     for start in range(0, len(request.logs), limits.MESSAGE_RECEIPTS):
         candidates = request.logs[start : start + limits.MESSAGE_RECEIPTS]
         await send(

@@ -19,5 +19,8 @@ class Scope(StrEnum):
     ADMIN = "admin"
 
 
-caller: ContextVar[Scope] = ContextVar("caller")
 calling_token: "ContextVar[Token]" = ContextVar("calling_token")
+
+
+def caller_is_admin() -> bool:
+    return calling_token.get().scope == Scope.ADMIN

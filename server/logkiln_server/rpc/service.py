@@ -14,7 +14,7 @@ from logkiln_core.errors import DeniedError, LimitError, UnauthenticatedError
 from logkiln_proto.v1.services import SERVICES
 from logkiln_server import metrics
 from logkiln_server.access import Gate, authorize, bearer
-from logkiln_server.rpc.calls import Behaviour, Scope, caller, calling_token
+from logkiln_server.rpc.calls import Behaviour, calling_token
 from logkiln_server.rpc.failures import explain
 from logkiln_server.rpc.traffic import Traffic
 
@@ -70,7 +70,6 @@ class Service:
         token = await self._gate.identify(bearer(metadata.get("authorization", "")))
         fields["token"] = token.name
         authorize(token, method.name)
-        caller.set(Scope(token.scope))
         calling_token.set(token)
         if method.client_streaming:
             request = self._traffic.requests(method.name, context.read)

@@ -13,7 +13,7 @@ from sqlalchemy import (
     LargeBinary,
     Row,
     Select,
-    Table,
+    Table
     bindparam,
     delete,
     exists,
@@ -24,22 +24,9 @@ from sqlalchemy import (
 )
 
 from logkiln_proto.v1 import logkiln_pb2 as pb
-from logkiln_server.store import rows
+from logkiln_server.store import indexes, rows
 from logkiln_server.store.rows import Part
-from logkiln_server.store.schema import IS_LIVE, Id, extents, logs, metadata, segments
-
-# A row outlasts the seal by some weeks, so that a writer which missed the answer is still known when it asks again.
-writers = Table(
-    "writers",
-    metadata,
-    Column("log", Id, ForeignKey(logs.c.id, ondelete="CASCADE"), primary_key=True),
-    Column("writer", LargeBinary, nullable=False, unique=True),  # a hash of its secret
-    Column("heard", BigInteger, nullable=False, index=True),
-    Column("revisions", Integer, nullable=False),  # those of the log's that came of gathering and sealing
-    Column("seals", Integer, nullable=False),  # times that it got a whole new text, also while live
-    Column("breaks", BigInteger, nullable=False),  # where the text of a live log ends: see live.position
-    Column("line_bytes", BigInteger, nullable=False),
-)
+from logkiln_server.store.schema import IS_LIVE, Id, extents, logs, metadata, segments, writers
 
 _LOG_FIELDS = "name", "labels", "time", "size", "records", "profile", "rules_version", "encoding", "state"
 _own = extents.alias().c
@@ -134,7 +121,7 @@ def create(connection: Connection, writer: bytes, log: pb.Log, empty: Part) -> b
     connection.execute(insert(extents), rows.extent_rows(number, [empty]))
     zeros = dict.fromkeys(["revisions", "seals", "breaks", "line_bytes"], 0)
     connection.execute(insert(writers), {"log": number, "writer": writer, "heard": now, **zeros})
-    rows.index_labels(connection, [(number, log.name, log.labels)])
+    indexes.add(connection, [(number, log.name, log.labels)])
     return True
 
 

@@ -85,11 +85,6 @@ def log_row(parts: list[Part]) -> dict[str, Any]:
     }
 
 
-def index_labels(connection: Connection, new: Sequence[indexes.Described]) -> None:
-    """Enter new logs in both of the store's own indexes."""
-    indexes.add(connection, new)
-
-
 def delete_logs(connection: Connection, rows: Sequence[Row[Any]]) -> list[int]:
     """The one way in which logs leave the catalog. Return the segments that held them, for `retire_if_unused`."""
     ids = [row.id for row in rows]

@@ -105,6 +105,19 @@ extents = Table(
     sqlite_with_rowid=False,
 )
 
+# A row outlasts the seal by some weeks, so that a writer which missed the answer is still known when it asks again.
+writers = Table(
+    "writers",
+    metadata,
+    Column("log", Id, ForeignKey(logs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("writer", LargeBinary, nullable=False, unique=True),  # a hash of its secret
+    Column("heard", BigInteger, nullable=False, index=True),
+    Column("revisions", Integer, nullable=False),  # those of the log's that came of gathering and sealing
+    Column("seals", Integer, nullable=False),  # times that it got a whole new text, also while live
+    Column("breaks", BigInteger, nullable=False),  # where the text of a live log ends: see live.position
+    Column("line_bytes", BigInteger, nullable=False),
+)
+
 keys = Table(
     "keys",
     metadata,

@@ -15,6 +15,7 @@ from logkiln_core.profiles import Profile
 from logkiln_core.redaction import Redactor
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
+from logkiln_server import limits
 from logkiln_server.store.blobs import FolderBlobs
 from logkiln_server.store.embedded import CATALOG, REPLACED_CATALOG, SEGMENTS
 from logkiln_server.store.schema import extents, logs, segments
@@ -23,13 +24,8 @@ from logkiln_server.upkeep.masking import mask_descriptions, masked
 from logkiln_server.upkeep.rewriter import Rewriter, Steps
 from logkiln_server.upkeep.stored import LogRow, chosen
 
-# A shorter value occurs by chance, and masking it cannot be undone.
-SHORTEST_VALUE = 4
-# Room for a private key or a whole file of credentials.
-VALUES_BYTES = 256 * KIB
 # Searches in one call. More than two are needed only while the value keeps arriving.
 _ROUNDS = 4
-_LISTED = 1000
 
 
 @dataclass
@@ -45,10 +41,10 @@ class _Found:
 
 
 def purge(rewriter: Rewriter, request: upkeep.PurgeRequest) -> Iterator[upkeep.PurgeResponse | None]:
-    if not request.secrets or min(len(value.strip()) for value in request.secrets) < SHORTEST_VALUE:
-        raise InvalidError(f"purge needs values of at least {SHORTEST_VALUE} bytes each")
-    if sum(map(len, request.secrets)) > VALUES_BYTES:
-        raise LimitError(f"the values to purge can be at most {VALUES_BYTES // KIB} KiB in all")
+    if not request.secrets or min(len(value.strip()) for value in request.secrets) < limits.SHORTEST_PURGED_BYTES:
+        raise InvalidError(f"purge needs values of at least {limits.SHORTEST_PURGED_BYTES} bytes each")
+    if sum(map(len, request.secrets)) > limits.PURGED_BYTES:
+        raise LimitError(f"the values to purge can be at most {limits.PURGED_BYTES // KIB} KiB in all")
     work = _Purge(rewriter, Redactor(Profile.NONE, known=request.secrets))
     affected: set[int] = set()
     try:
@@ -61,7 +57,9 @@ def purge(rewriter: Rewriter, request: upkeep.PurgeRequest) -> Iterator[upkeep.P
             found = yield from work.search()
     finally:
         rewriter.worker.rest()
-    report = upkeep.PurgeResponse(logs=len(affected), names=work.names(affected), remaining=found.places[:_LISTED])
+    report = upkeep.PurgeResponse(
+        logs=len(affected), names=work.names(affected), remaining=found.places[: limits.PURGE_FINDINGS]
+    )
     report.MergeFrom(found.covered)
     yield report
 
@@ -103,7 +101,7 @@ class _Purge:
             store.database.scrub()
 
     def names(self, ids: set[int]) -> list[str]:
-        query = select(logs.c.name).where(logs.c.id.in_(sorted(ids)[:_LISTED])).order_by(logs.c.name)
+        query = select(logs.c.name).where(logs.c.id.in_(sorted(ids)[: limits.PURGE_FINDINGS])).order_by(logs.c.name)
         with self._store.database.reading() as connection:
             return [masked(self._redactor, name) for name in connection.scalars(query)]
 
