@@ -13,12 +13,13 @@ from logkiln_core.redaction.secrets import Secrets
 from logkiln_core.redaction.spellings import from_base64, in_base64, unescaped
 from logkiln_core.redaction.view import Find, is_word
 
-# The different values that one log may hold, which bounds memory. A long secret counts once more for each 256 bytes.
+# The different values that one log may hold, which bounds memory. A long secret counts once more for each 256 bytes,
+# and an IP address, which has few spellings, as a quarter.
 MOST_SECRETS = 20_000
-MOST_IDENTITIES = 200_000
+MOST_IDENTITIES = 50_000
 
 _LONGEST_IDENTITY = 256
-_NEEDLE = 8  # of a name, which keeps the automaton small
+_NEEDLE = 16  # of a name, which keeps the automaton small
 _PIECE = 4096  # a very long secret is learned in pieces that overlap by this much
 _RARE = 8  # a plain word that occurs more often in a block is part of its vocabulary
 _IN_A_NAME = re.compile(rb"\w\.")
@@ -71,7 +72,7 @@ class Learned:
         self.needles = Needles()
         self.secrets, self.identities = Secrets(Needles(self.needles)), Identities(Needles(self.needles))
         self._seen: set[tuple[bool, bytes]] = set()
-        self._secrets_left, self._identities_left = MOST_SECRETS, MOST_IDENTITIES
+        self._secrets_left, self._identities_left = MOST_SECRETS, float(MOST_IDENTITIES)
 
     def learn(self, value: bytes, kind: str, block: bytes) -> None:
         is_identity = kind in IDENTITY_KINDS
@@ -83,7 +84,7 @@ class Learned:
             for start in range(0, max(1, len(value) - _PIECE), _PIECE):
                 self._learn_secret(value[start : start + 2 * _PIECE], kind, block)
         elif len(value) <= _LONGEST_IDENTITY:
-            self._identities_left -= 1
+            self._identities_left -= 0.25 if kind == "ip" else 1
             _check_room(self._identities_left, f"{MOST_IDENTITIES:,} different names and addresses")
             self._learn_identity(value, kind, block)
         else:
@@ -123,7 +124,7 @@ class Learned:
                 self.identities.add(part, kind)
 
 
-def _check_room(left: int, limit: str) -> None:
+def _check_room(left: float, limit: str) -> None:
     """A value that is not remembered would stay wherever it stands bare."""
     if left < 0:
         raise LimitError(f"this log holds more than {limit}, too many to remove everywhere: split it into shorter logs")

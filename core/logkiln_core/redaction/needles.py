@@ -10,6 +10,7 @@ _FEW = 5
 # and compiling it as much as `bytes.find` over this many bytes.
 _SHORT = 1 << 18
 _MANY = 64
+_MOST = 1 << 16  # in one pattern, well within what RE2 will compile
 
 
 class Needles:
@@ -43,9 +44,11 @@ class Needles:
     def _compile(self) -> list[tuple[list[bytes], Any]]:
         """Batches merge as they double, so that no needle is compiled more than a few times."""
         needles, batches = self._recent, list(self._batches)
-        while batches and len(batches[-1][0]) <= max(2 * len(needles), _MANY):
+        while batches and len(batches[-1][0]) <= min(max(2 * len(needles), _MANY), _MOST - len(needles)):
             needles = needles + batches.pop()[0]
-        batches.append((needles, any_literal(needles)))
+        for start in range(0, len(needles), _MOST):
+            batch = needles[start : start + _MOST]
+            batches.append((batch, any_literal(batch)))
         self._batches, self._recent = batches, []
         return batches
 

@@ -132,10 +132,11 @@ RULES = [
         "token",
         r"authorization[^\w/-] bearer[\s%] basic\s -auth\w*:",
         rf"(?:(?i:authorization|-auth\w*){QUOTE}?\]?\s*(?:[:=,]|=>)\s*\[?b?{QUOTE}?[\w-]+|\b{judges.SCHEME})"
-        r"(?: +|%20)([\w+/.~:|-]{6,}=*)",
+        r"(?:[ \t]+|%20)([\w+/.~:|-]{6,}=*)",
         judges.is_authorization,
         match=(
             "curl -H 'Authorization: Bearer «<u36>»' https://example.com",
+            "Authorization:\tBearer\t«<u36>»",
             "> Authorization: Basic «Y2k6aHVudGVyMg==»",
         ),
         keep=('WWW-Authenticate: Bearer realm="registry"', "Authorization: Bearer $TOKEN", "basic authentication"),

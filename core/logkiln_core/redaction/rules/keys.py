@@ -4,8 +4,8 @@ from logkiln_core.redaction.patterns import holds
 from logkiln_core.redaction.rules.rule import Candidate, Rule
 
 _LABEL = r"(?:[A-Z0-9]+(?:[ +]|%20))*(?:PRIVATE(?:[ +]|%20)KEY(?: BLOCK)?|SECRET KEY BLOCK|Static key V1) ?-{3,5}"
-_BEGIN = rf"-{{3,5}} ?BEGIN(?:[ +]|%20)(?:OpenVPN )?{_LABEL}"
-KEY_END = rf"-{{3,5}} ?END(?:[ +]|%20)(?:OpenVPN )?{_LABEL}"
+_BEGIN = rf"(?i:-{{3,5}} ?BEGIN(?:[ +]|%20)(?:OpenVPN )?{_LABEL})"
+KEY_END = rf"(?i:-{{3,5}} ?END(?:[ +]|%20)(?:OpenVPN )?{_LABEL})"
 KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): "
 
 _GAP = r"""(?:[\s"',]|\\+[rn"]|%0[AD]|&#\w+;|<br ?/?>|\\|\+ )*"""
@@ -32,6 +32,7 @@ RULES = [
         _has_body,
         match=(
             r'{"pem": "«-----BEGIN PRIVATE KEY-----\n<b64>\n<b20>\n-----END PRIVATE KEY-----»\n", "id": 4}',
+            "«-----begin rsa private key----- <l64> -----end rsa private key-----»",
             "key is «-----BEGIN EC PRIVATE KEY----- <b64> <b64>» and the rest was cut",
         ),
         keep=("expected '-----BEGIN RSA PRIVATE KEY-----' on line 1", "-----BEGIN PUBLIC KEY-----"),

@@ -73,10 +73,14 @@ RULES = [
         _AT_DOMAIN,
         rf"(?:(?:From|To|Cc|By|Author|Contact|Thanks|MAINTAINER),? )?({_PERSON}){QUOTE}?(?: \([^()]*\))?"
         rf"(?: ?(?:<|&lt;|\(|\[|\\u003c)|, | - ){_ADDRESS}"
-        rf"|{_ADDRESS}>? \(({_PERSON})\)|(?:[:\"] ?| by )([a-z][\w.-]+(?: [a-z]+)?) <{_ADDRESS}"
+        rf"|{_ADDRESS}>? \(({_PERSON})\)|(?:[:\"] ?| by )([a-z](?:[\w.-]|{WIDE})+(?: [a-z]{LETTER}*)?) <{_ADDRESS}"
         rf"""|name{IS}({_PERSON}){QUOTE}?,? ?{QUOTE}?\w*mail|{_ADDRESS}{QUOTE}?,? ?{QUOTE}?\w*name{IS}({_PERSON})""",
         _is_person,
-        match=("Signed by «Pat van Doe» <«pat@example.com»>", "«pat@example.com» («Pat Doe»)"),
+        match=(
+            "Signed by «Pat van Doe» <«pat@example.com»>",
+            "«pat@example.com» («Pat Doe»)",
+            "by: «zoë doe» <«z@example.com»>",
+        ),
         keep=("Remote <git@example.com>",),
     ),
     Rule(
