@@ -13,7 +13,7 @@ from sqlalchemy import (
     LargeBinary,
     Row,
     Select,
-    Table
+    Table,
     bindparam,
     delete,
     exists,
