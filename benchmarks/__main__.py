@@ -16,6 +16,7 @@ from benchmarks import (
     explaining,
     farm,
     grouping,
+    redaction,
     scale,
     search,
     size,
@@ -30,22 +31,6 @@ from benchmarks.measure import run
 Section = Callable[[Corpus], None]
 
 
-def program(module: str, set_name: str | None = None) -> Section:
-    """A section from a module with its own `main`, which is given the named set's folder, or the main set's."""
-
-    def section(corpus: Corpus) -> None:
-        logs = corpus.sets.get(set_name) if set_name else corpus.main
-        if logs is None:
-            print(f"Skipped: it needs the set `{set_name}`.\n")
-            return
-        output = corpus.new_path()
-        run("{} -m {} {} > {}", sys.executable, f"benchmarks.{module}", logs.folder, output)
-        text = output.read_text()
-        print(text if "\n|" in text else f"```\n{text}```\n")
-
-    return section
-
-
 SECTIONS: dict[str, Section] = {
     "size": size.section,
     "speed": speed.section,
@@ -53,7 +38,7 @@ SECTIONS: dict[str, Section] = {
     "startup": startup.section,
     "search": search.section,
     "grouping": grouping.section,
-    "redaction": program("redaction"),
+    "redaction": redaction.section,
     "why": explaining.why_section,
     "diff": explaining.diff_section,
     "farm": farm.section,
@@ -78,7 +63,7 @@ def main() -> None:
         choices=SECTIONS,
         default=[name for name in SECTIONS if name not in ON_REQUEST],
         metavar="SECTION",
-        help=f"any of {', '.join(SECTIONS)}; by default all but {', '.join(ON_REQUEST)}",
+        help=f"any of {', '.join(SECTIONS)}; by default all but {', '.join(sorted(ON_REQUEST))}",
     )
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw size against speed; needs matplotlib")
     args = parser.parse_args()
