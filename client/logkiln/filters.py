@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import TypedDict
 
-from logkiln.times import When, to_seconds
+from logkiln_core.times import When, to_seconds
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 _NO_NAME = "/"  # a glob that no log matches, as names are relative

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, AnyStr
 
 from logkiln.outputs import StrPath
 from logkiln.secrets import Secrets, spellings
+from logkiln_core import limits
 from logkiln_core.encoding import from_text, to_text
 from logkiln_core.errors import InvalidError
 from logkiln_core.profiles import Profile
@@ -15,8 +16,6 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 
 if TYPE_CHECKING:
     from logkiln_core.redaction import Redactor, Report, Settings
-
-_MIN_KEY_BYTES = 16  # with a shorter key, pseudonyms could be reversed by trying every key
 
 
 class Redaction:
@@ -32,8 +31,8 @@ class Redaction:
         key: bytes | None = None,
         rules: StrPath | None = None,
     ) -> None:
-        if key is not None and len(key) < _MIN_KEY_BYTES:
-            raise InvalidError(f"a key needs at least {_MIN_KEY_BYTES} bytes, which should be random")
+        if key is not None and len(key) < limits.SHORTEST_KEY_BYTES:
+            raise InvalidError(f"a key needs at least {limits.SHORTEST_KEY_BYTES} bytes, which should be random")
         self.profile = Profile(profile)
         self._known = spellings(secrets)
         self._key = key
@@ -43,13 +42,15 @@ class Redaction:
     def of(cls, redaction: "Redaction | Profile | str") -> "Redaction":
         return redaction if isinstance(redaction, Redaction) else cls(redaction)
 
-    def apply(self, chunks: Iterable[bytes], *, live: bool = False, report: "Report | None" = None) -> Iterator[bytes]:
-        """Redact one log, in its own encoding. `live` answers line by line, so it learns only from what came before."""
+    def apply(
+        self, chunks: Iterable[bytes], *, stream: bool = False, report: "Report | None" = None
+    ) -> Iterator[bytes]:
+        """Redact one log, in its own encoding. `stream` answers line by line, and learns only from earlier ones."""
         if self._is_idle:
             yield from chunks
         else:
             encoding, text = to_text(chunks)
-            yield from from_text(encoding, (self.redactor.stream if live else self.redactor.redact)(text, report))
+            yield from from_text(encoding, (self.redactor.stream if stream else self.redactor.redact)(text, report))
 
     def check_metadata(self, name: str, labels: Mapping[str, str]) -> None:
         if not self._is_idle:

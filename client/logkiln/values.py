@@ -4,9 +4,9 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
-from logkiln.times import to_datetime
 from logkiln_core.errors import KilnError
 from logkiln_core.profiles import Profile
+from logkiln_core.times import to_datetime
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 OnProgress = Callable[[int, int], object]

@@ -40,5 +40,25 @@ LABEL_VALUE_BYTES = 1024
 PATTERN_BYTES = 256 * KIB
 PATTERN_MEMORY_BYTES = 64 * MIB
 
+# The different values that redaction remembers of one log, which bounds its memory. A long secret counts once more
+# for each 256 bytes, and an IP address, which has few spellings, as a quarter.
+LOG_SECRETS = 20_000
+LOG_IDENTITIES = 50_000
+# With a shorter key, pseudonyms could be reversed by trying every key.
+SHORTEST_KEY_BYTES = 16
+
+# `why` shows about a screenful, and compares a log with as many others as are quick to read.
+WHY_LINES = 30
+RELATED_LOGS = 50
+# Answers are cut at these, so that each part of one fits a message.
+EXPLAINED_LINE_BYTES = 16 * KIB
+EXAMPLE_BYTES = 400
+PARAMETER_BYTES = 2000
+TOP_VALUES = 1000
+LISTED_MEMBERS = 100_000  # the others still select their group
+BREAKDOWN_BYTES = MIB  # the smallest counts are added up
+
+# Far above a row with every label. A file with a longer line is no manifest.
+MANIFEST_LINE_CHARACTERS = MIB
 # Room for every public root certificate. A larger file is a log or a device, given by mistake.
 SETTINGS_FILE_BYTES = 4 * MIB

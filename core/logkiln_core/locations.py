@@ -4,7 +4,7 @@ import ipaddress
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -40,10 +40,26 @@ def is_loopback(address: str) -> bool:
         return host.lower() == "localhost"
 
 
+def announce_server(data: Path) -> None:
+    """Lock the folder itself until this process ends, which tells clients that an address is on its way."""
+    import fcntl
+
+    with suppress(OSError):  # the server says what is wrong with the folder when it opens it
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        fcntl.flock(os.open(data, os.O_RDONLY), fcntl.LOCK_SH)
+
+
+def has_server(data: Path) -> bool:
+    with suppress(OSError), ExitStack() as opened:
+        opened.callback(os.close, folder := os.open(data, os.O_RDONLY))
+        return _is_locked(folder, shared=True)
+    return False
+
+
 @contextmanager
 def recording_address(data: Path, address: str) -> Iterator[None]:
     """Record a server's address. The file stays locked, which tells it from one that a killed server left."""
-    import fcntl  # not on Windows, where only the client runs
+    import fcntl
 
     (data / ADDRESS_FILE).unlink(missing_ok=True)  # on a full disk, a killed server's makes room for this one
     draft = data / f"{ADDRESS_FILE}.new"
@@ -59,16 +75,9 @@ def recording_address(data: Path, address: str) -> Iterator[None]:
 
 def recorded_address(data: Path) -> str | None:
     """Where this folder's server listens, if it is running."""
-    try:
-        with (data / ADDRESS_FILE).open() as file:
-            import fcntl
-
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return file.read().strip()
-    except OSError:
-        pass
+    with suppress(OSError), (data / ADDRESS_FILE).open() as file:
+        if _is_locked(file.fileno(), shared=False):
+            return file.read().strip()
     return None
 
 
@@ -77,3 +86,13 @@ def recorded_token(data: Path) -> str | None:
         return (data / TOKEN_FILE).read_text(errors="replace").strip() or None
     except OSError:
         return None
+
+
+def _is_locked(descriptor: int, *, shared: bool) -> bool:
+    import fcntl  # not on Windows, where no server runs, and so a client never gets here
+
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_EX if shared else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    return False

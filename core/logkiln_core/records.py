@@ -3,7 +3,7 @@
 import numpy as np
 
 from logkiln_core import limits
-from logkiln_core.kernels.jit import Bytes, Ints, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, inner, kernel
 from logkiln_core.kernels.memory import compare, find, find_within
 
 NEWLINE, SPACE, COLON, ZERO = b"\n :0"
@@ -99,7 +99,7 @@ def _split_run_on(text: Bytes, start: int, end: int, out: Ints) -> int:
     return found if found >= RUN_ON_STAMPS else 0
 
 
-@tight_kernel
+@kernel
 def _find_record_ends(text: Bytes, log_ends: Ints, spare: int, out: Ints) -> int:
     start = count = 0
     for log in range(len(log_ends)):

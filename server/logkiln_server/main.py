@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from logkiln_core import locations
 from logkiln_core.errors import KilnError
 from logkiln_server import config_loader, heap, own_log
 from logkiln_server.config import Config
@@ -40,6 +41,7 @@ def run(
         return
     own_log.configure(configured.log_format)
     own_log.share_with_workers(configured.log_format)
+    locations.announce_server(configured.data)
     # Imported late: --help need not wait for them, and gRPC reads its environment as it loads.
     import asyncio
 

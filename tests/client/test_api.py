@@ -14,9 +14,7 @@ import logkiln
 
 PROJECT = Path(__file__).parents[2]
 SHELF = {"labels": {"set": "shelf"}}
-METHODS = {
-    name: getattr(logkiln.Server, name) for name in dir(logkiln.Server) if name[0] != "_" and name != "writer_for"
-}
+METHODS = {name: getattr(logkiln.Server, name) for name in dir(logkiln.Server) if name[0] != "_"}
 
 
 @pytest.fixture(params=["archive", "server"])
@@ -112,9 +110,8 @@ def test_the_documented_examples_run(tmp_path, monkeypatch, server, capsys):
     shutil.copytree(PROJECT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LOGKILN_DATA", str(server.data))
-    for page in ("docs/python.md", "README.md"):
-        for example in re.findall(r"```python\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL):
-            exec(example, {})
+    for example in re.findall(r"```python\n(.*?)```", (PROJECT / "docs/python.md").read_text(), re.DOTALL):
+        exec(example, {})
     printed = capsys.readouterr().out
     assert "could not upload" in printed
     assert "Teapot" not in printed

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 import logkiln
-from logkiln.times import to_seconds
+from logkiln_core.times import to_seconds
 
 DAY, NOON = (datetime(2026, 3, 1, hour, tzinfo=UTC).timestamp() for hour in (0, 12))
 

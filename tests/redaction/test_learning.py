@@ -7,9 +7,10 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
+from logkiln_core import limits
 from logkiln_core.errors import LimitError
 from logkiln_core.profiles import Profile
-from logkiln_core.redaction import MARK, Redactor, learned
+from logkiln_core.redaction import MARK, Redactor
 from redaction.invented import fill, outcome, redact
 
 SECRET = "x7Kq@9Zr&2Wm'4Bt/6Yp\"8Lc 3éNd"
@@ -140,10 +141,10 @@ def test_a_very_long_secret_is_remembered():
 
 
 @pytest.mark.parametrize(
-    ("limit", "line"), [("MOST_SECRETS", "TOKEN=«<a30>» «<a30>»\n"), ("MOST_IDENTITIES", "/home/«p<l9>» «p<l9>»\n")]
+    ("limit", "line"), [("LOG_SECRETS", "TOKEN=«<a30>» «<a30>»\n"), ("LOG_IDENTITIES", "/home/«p<l9>» «p<l9>»\n")]
 )
 def test_a_log_with_too_much_to_remember_is_refused(monkeypatch, limit, line):
-    monkeypatch.setattr(learned, limit, 20)
+    monkeypatch.setattr(limits, limit, 20)
     lines = [fill(line, seed) for seed in range(21)]
     check("".join(lines[:20] * 2))
     with pytest.raises(LimitError, match="more than 20 different"):

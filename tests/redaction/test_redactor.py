@@ -1,8 +1,12 @@
+import bz2
+import gzip
+import lzma
 import pickle
 import random
 import tempfile
 
 import pytest
+import zstandard
 
 from logkiln_core.errors import InvalidError
 from logkiln_core.names import check_name
@@ -143,3 +147,12 @@ def test_rekeying_under_a_given_key_names_old_and_new_finds_alike():
     first, second = run(redactor.rekey(b"one"), stored + line).splitlines(keepends=True)
     assert first == second == run(redactor.rekey(b"one"), stored)
     assert len({stored, first, run(redactor.rekey(b"two"), stored)}) == 3
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma, zstandard])
+def test_compressed_data_does_not_pass_for_redacted(module):
+    data = module.compress(b"password=Plum-Teapot-4471\n" * 100)
+    for way in (Redactor().redact, Redactor().stream):
+        with pytest.raises(InvalidError, match="decompress it first"):
+            list(way([data[:1], data[1:]]))
+    assert b"".join(Redactor(Profile.NONE).redact([data])) == data

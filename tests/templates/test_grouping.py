@@ -6,6 +6,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from logkiln_core.errors import DamagedError
 from logkiln_core.templates.grouping import group
 from logkiln_core.templates.parameters import parameters
 from logkiln_core.templates.template import templates_of
@@ -116,7 +117,7 @@ def test_a_shorter_list_leaves_columns_empty():
 
 def test_a_record_of_another_group_is_refused():
     found = templates_of(*Texts.of([b"took 5"]))
-    with pytest.raises(ValueError, match="not of this group"):
+    with pytest.raises(DamagedError, match="differs from its template"):
         parameters(group(found.texts, found.ids), 0, *Texts.of([b"gave 5"]))
 
 

@@ -11,11 +11,12 @@ import pytest
 from logkiln_core import limits
 from logkiln_core.archive.file import Archive, ArchiveWriter
 from logkiln_core.errors import InvalidError, NotFoundError
+from logkiln_core.limits import EXAMPLE_BYTES, LISTED_MEMBERS
 from logkiln_core.profiles import Level
-from logkiln_core.query.templates import MOST_MEMBERS, label_records, select_template, templates
+from logkiln_core.query.templates import label_records, select_template, templates
 from logkiln_core.templates.census import segment_templates
 from logkiln_core.templates.template import templates_of
-from logkiln_core.templates.totals import EXAMPLE_BYTES, OTHER
+from logkiln_core.templates.totals import OTHER
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 DAY = 86_400
@@ -167,7 +168,7 @@ def test_a_group_with_very_many_members_fits_a_message(pack):
     words = islice(product(ascii_lowercase, repeat=4), 250_000)
     text = "".join(f"Collecting x-{''.join(word)}\n" for word in words).encode()
     (group,) = groups(pack([(pb.Log(name="log"), text)]))
-    assert (group.template, group.count, len(group.members)) == ("Collecting <*>", 250_000, MOST_MEMBERS)
+    assert (group.template, group.count, len(group.members)) == ("Collecting <*>", 250_000, LISTED_MEMBERS)
 
 
 def test_a_very_wide_breakdown_fits_a_message_and_adds_up(pack):

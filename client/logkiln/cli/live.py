@@ -16,13 +16,14 @@ from logkiln.cli.display import counted, minute, size, write_table
 from logkiln.cli.options import Address, Json, KnownSecrets, Names, RedactMore, argument, flag, parse_labels, value
 from logkiln.cli.terminal import complain, say, write_json
 from logkiln.live.plan import Plan
-from logkiln.times import When, to_datetime
 from logkiln_core.compression import read_chunks
 from logkiln_core.errors import ExistsError, InvalidError, KilnError, NotFoundError
+from logkiln_core.times import When, to_datetime
 
 if TYPE_CHECKING:
     from logkiln.live.build import Build
     from logkiln.live.spool import Waiting
+    from logkiln.live.writer import LiveWriter
 
 # How long `run` waits after its command has ended: for a silent server, and for any.
 _SILENT_SECONDS, _END_SECONDS = 2, 3.5
@@ -60,13 +61,16 @@ def run(
     plan.check_labels(_result_labels(0))
     build = Build(command, _ENVIRONMENT)
     with build.running():
+        from logkiln.live.writer import LiveWriter
+        from logkiln.remote.connection import Remote
+
         try:
-            store = logkiln.connect(server)
+            remote = Remote(server)  # not `connect`, which would wait for a server that is starting
         except KilnError as error:
             _warn(f"{name} is not logged: {error}")
             return build.wait(lambda _: None)
-        with store:
-            return _log_build(store, plan, build)
+        with Server(remote) as store:
+            return _log_build(store, name, LiveWriter(remote, plan), build)
 
 
 def push_stdin(
@@ -162,10 +166,9 @@ def spool(
     return failures.status
 
 
-def _log_build(store: Server, plan: Plan, build: "Build") -> int:
+def _log_build(store: Server, name: str, writer: "LiveWriter", build: "Build") -> int:
     from logkiln.live.sender import Patience
 
-    writer = store.writer_for(plan)
     backlog = send_spooled(store)
     status = build.wait(writer.write)
     deadline = clock.monotonic() + _END_SECONDS
@@ -175,9 +178,9 @@ def _log_build(store: Server, plan: Plan, build: "Build") -> int:
     except KilnError as error:
         _warn(str(error))
         if writer.spooled and isinstance(error, ExistsError):
-            _warn(f"to overwrite the stored log with this one: logkiln spool --send --replace {plan.opening.name}")
+            _warn(f"to overwrite the stored log with this one: logkiln spool --send --replace {name}")
         elif writer.spooled and isinstance(error, NotFoundError):
-            _warn(f"to store it after all: logkiln spool --send {plan.opening.name}")
+            _warn(f"to store it after all: logkiln spool --send {name}")
     else:
         backlog.join(deadline - clock.monotonic())
     return status

@@ -38,7 +38,7 @@ def redact(
 
     redaction = local.redaction()
     found = Report() if report or check or json else None
-    text = redaction.apply(_read(file, redaction), live=stream, report=found)
+    text = redaction.apply(_read(file, redaction), stream=stream, report=found)
     if check:
         deque(text, maxlen=0)
     else:

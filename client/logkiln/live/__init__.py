@@ -5,10 +5,10 @@ from itertools import chain, dropwhile
 from typing import TYPE_CHECKING
 
 from logkiln.live.plan import Plan
-from logkiln.times import When
 from logkiln.values import OnError, Summary, stop
 from logkiln_core.encoding import from_text
 from logkiln_core.profiles import Profile
+from logkiln_core.times import When
 from logkiln_proto.v1 import live_pb2
 
 if TYPE_CHECKING:
@@ -32,12 +32,9 @@ class LiveLogs:
         replace: bool = False,
     ) -> "LiveWriter":
         """Begin a live log. Writing to it never waits for the server."""
-        return self.writer_for(Plan.of(name, labels, time, redact, secrets, replace))
-
-    def writer_for(self, plan: Plan) -> "LiveWriter":
         from logkiln.live.writer import LiveWriter
 
-        return LiveWriter(self._remote, plan)
+        return LiveWriter(self._remote, Plan.of(name, labels, time, redact, secrets, replace))
 
     def follow(self, name: str, *, tail: int | None = None) -> Iterator[bytes]:
         """The bytes that a log holds, or its last `tail` lines, and then those that arrive until it is sealed."""

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 from logkiln.redaction import Redaction
-from logkiln.times import When, to_seconds
 from logkiln_core.names import check_labels, check_name
 from logkiln_core.profiles import Profile
+from logkiln_core.times import When, to_seconds
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1.live_pb2 import AppendRequest
 

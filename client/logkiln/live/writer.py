@@ -91,7 +91,7 @@ class LiveWriter:
     def _mask_known(self) -> None:
         with suppress(UnwantedError):
             chunks = self._written.follow(lambda: not self._sender.is_over.is_set())
-            for chunk in Redaction(Profile.NONE, self._plan.secrets).apply(chunks, live=True):
+            for chunk in Redaction(Profile.NONE, self._plan.secrets).apply(chunks, stream=True):
                 self._travelling.write(chunk)
             if end := self._written.end:
                 self._travelling.finish(end.labels, end.incomplete)

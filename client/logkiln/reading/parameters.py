@@ -4,8 +4,8 @@ import re
 from datetime import datetime
 from typing import NamedTuple
 
-from logkiln.times import to_datetime
 from logkiln_core.errors import InvalidError
+from logkiln_core.times import to_datetime
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 _CONDITION = re.compile(r"\s*[p$]?([0-9]{1,6})\s*(==|!=|!~|<=|>=|[=~<>])\s*(.*)", re.DOTALL)

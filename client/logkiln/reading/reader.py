@@ -14,7 +14,6 @@ from logkiln.redaction import Redaction, requested
 from logkiln.secrets import Secrets
 from logkiln.storing.inputs import Paths
 from logkiln.storing.verifying import Check, OnProblem, Proof, by_text, prove
-from logkiln.times import When, to_seconds
 from logkiln.values import (
     Hit,
     Hits,
@@ -30,6 +29,7 @@ from logkiln.values import (
 )
 from logkiln_core.errors import InvalidError, NotFoundError
 from logkiln_core.profiles import Level, Profile
+from logkiln_core.times import When, to_seconds
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 Lines = tuple[int | None, int | None]

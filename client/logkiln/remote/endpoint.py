@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +10,10 @@ from logkiln_core import locations
 from logkiln_core.errors import InvalidError, UnauthenticatedError
 from logkiln_core.files import read_settings_file
 from logkiln_core.locations import TLS_PREFIX
+
+# How long a server's process may take to announce itself, and then to listen. Its first start compiles the codec.
+_LAUNCH_SECONDS = 1
+_START_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,17 @@ def find(
         allow_insecure = _is_on("LOGKILN_ALLOW_INSECURE")
     tls = written != address or bool(ca) or not (loopback or allow_insecure)
     return Endpoint(address, _checked(token), tls, Path(ca) if ca else None, local=False)
+
+
+def await_local_server() -> None:
+    """Let a command follow `logkiln-server &` at once. Without that server's token it could only fail."""
+    if os.environ.get("LOGKILN_SERVER") or os.environ.get("LOGKILN_TOKEN"):
+        return
+    data, began = locations.default_data(), time.monotonic()
+    while not locations.recorded_address(data):
+        if time.monotonic() - began > (_START_SECONDS if locations.has_server(data) else _LAUNCH_SECONDS):
+            return
+        time.sleep(0.05)
 
 
 def _is_on(variable: str) -> bool:

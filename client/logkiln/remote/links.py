@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 from logkiln.filters import listed
-from logkiln.times import to_datetime, to_span
+from logkiln_core.times import to_datetime, to_span
 from logkiln_proto.v1 import links_pb2 as pb
 
 if TYPE_CHECKING:

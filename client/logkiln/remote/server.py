@@ -8,6 +8,7 @@ from logkiln.live import LiveLogs
 from logkiln.outputs import StrPath
 from logkiln.reading.reader import Reader
 from logkiln.redaction import Redaction
+from logkiln.remote.endpoint import await_local_server
 from logkiln.remote.links import Links
 from logkiln.remote.tokens import Tokens
 from logkiln.remote.upkeep import Upkeep
@@ -15,10 +16,10 @@ from logkiln.secrets import Secrets
 from logkiln.storing.inputs import Inputs, Paths, telling
 from logkiln.storing.labelling import Labelling
 from logkiln.storing.verifying import Check, by_identity
-from logkiln.times import When
 from logkiln.values import OnError, OnProgress, Summary, stop
 from logkiln_core.errors import InvalidError
 from logkiln_core.profiles import Profile
+from logkiln_core.times import When
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ def connect(
     """Reach a server. The defaults are LOGKILN_SERVER, LOGKILN_TOKEN and LOGKILN_CA, and then the local server."""
     from logkiln.remote.connection import Remote  # loads gRPC, which work on archives does without
 
+    if not (address or token):
+        await_local_server()
     return Server(Remote(address, token, ca=ca, allow_insecure=allow_insecure))
 
 

@@ -4,8 +4,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
-from logkiln.times import to_datetime
 from logkiln_core.errors import InvalidError
+from logkiln_core.times import to_datetime
 from logkiln_proto.v1 import tokens_pb2 as pb
 
 if TYPE_CHECKING:

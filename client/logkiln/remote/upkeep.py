@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple, Unpack
 from logkiln.filters import Filters, listed, to_message
 from logkiln.redaction import requested
 from logkiln.secrets import Secrets, spellings
-from logkiln.times import to_span
 from logkiln.values import Log
 from logkiln_core.errors import InvalidError
 from logkiln_core.profiles import Profile
+from logkiln_core.times import to_span
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from logkiln.outputs import StrPath
-from logkiln.times import When, to_seconds
 from logkiln_core.errors import InvalidError
 from logkiln_core.names import check_labels
+from logkiln_core.times import When, to_seconds
 
 if TYPE_CHECKING:
     from logkiln.storing.manifest import Manifest

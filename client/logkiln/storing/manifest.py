@@ -14,16 +14,15 @@ from typing import Any
 
 from logkiln.outputs import StrPath
 from logkiln.storing.labelling import Entry
-from logkiln.times import to_seconds
+from logkiln_core import limits
 from logkiln_core.compression import split_suffix
 from logkiln_core.errors import InvalidError, KilnError, LimitError
-from logkiln_core.limits import MIB
 from logkiln_core.names import check_labels
+from logkiln_core.times import to_seconds
 
 _NAME_COLUMNS = ("path", "file", "filename", "name", "log")  # beside a path, a "name" is something else's
 _NO_NAME_COLUMN = f"a column must be called one of {', '.join(_NAME_COLUMNS)}"
 _HEADER_LINES = 20  # a title may stand above the header
-_LINE_CHARACTERS = MIB
 
 
 class Manifest:
@@ -72,10 +71,10 @@ class Manifest:
 
     def _lines(self, text: io.TextIOBase) -> Iterator[str]:
         """Counts them, so that an error can say where it is."""
-        while line := text.readline(_LINE_CHARACTERS):
+        while line := text.readline(limits.MANIFEST_LINE_CHARACTERS):
             self._row += 1
-            if len(line) == _LINE_CHARACTERS:
-                raise LimitError(f"a row can be at most {_LINE_CHARACTERS:,} characters")
+            if len(line) == limits.MANIFEST_LINE_CHARACTERS:
+                raise LimitError(f"a row can be at most {limits.MANIFEST_LINE_CHARACTERS:,} characters")
             line.encode()  # raises if the line was not valid
             yield line
 

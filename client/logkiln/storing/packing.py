@@ -6,10 +6,10 @@ from logkiln.outputs import Output, StrPath, new_file
 from logkiln.redaction import Redaction
 from logkiln.storing.inputs import Inputs, Paths, telling
 from logkiln.storing.labelling import Labelling
-from logkiln.times import When
 from logkiln.values import OnError, OnProgress, Summary, stop
 from logkiln_core.errors import KilnError
 from logkiln_core.profiles import Level, Profile
+from logkiln_core.times import When
 
 
 def pack(

@@ -15,7 +15,7 @@ from logkiln_core.kernels.jit import Bytes
 from logkiln_core.profiles import Level
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
-__all__ = ["EncodedSegment", "SegmentWriter", "warm_up"]
+__all__ = ["EncodedSegment", "SegmentWriter", "load_encoder"]
 
 
 class SegmentWriter:
@@ -74,7 +74,7 @@ class SegmentWriter:
             self._sink(self._encoding.popleft().result())
 
 
-def warm_up() -> None:
+def load_encoder() -> None:
     """Compile or load the codec's kernels, so that the first real call is quick."""
     segments: list[EncodedSegment] = []
     with SegmentWriter(segments.append, Level.FAST) as writer:

@@ -23,7 +23,7 @@ from logkiln_core.errors import DamagedError
 from logkiln_core.kernels.arrays import offsets
 from logkiln_core.kernels.jit import Bytes, Ints, Longs
 
-__all__ = ["Segment", "damaged", "reading", "text_size"]
+__all__ = ["Segment", "damaged", "reading"]
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from logkiln_core.codec.table import COLUMNS, Table
 from logkiln_core.codec.volatility import LEAD_COLUMN
 from logkiln_core.errors import DamagedError
 from logkiln_core.kernels.arrays import offsets, ranges
-from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, checked_kernel, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, checked_kernel, inner, kernel
 from logkiln_core.kernels.memory import mix
 
 # What a column's numbers are stored relative to.
@@ -109,7 +109,7 @@ def _find_columns(column_of_slot: Ints, slots: Ints, columns: Ints, sizes: Ints)
         sizes[columns[at]] += 1
 
 
-@tight_kernel
+@kernel
 def _write_choices(
     layout: Layout, cursors: Ints, forms: Ints, order: Ints, ranks: Ints, arrived: Ints, choices: Longs, arrivals: Longs
 ) -> int:
@@ -167,7 +167,7 @@ def _predict(predictor: int, numbers: Longs, at: int, memory: Longs, column: int
     return guess
 
 
-@tight_kernel
+@kernel
 def _cost_predictors(layout: Layout, numbers: Longs, sample: int, memory: Longs, seen: Longs, costs: Longs) -> None:
     """Estimate bits: a residual is dear the first time, and cheap when it recurs. Long columns are sampled."""
     for at, number in enumerate(numbers):

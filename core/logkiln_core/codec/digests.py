@@ -12,7 +12,7 @@ from logkiln_core.codec.table import DIGEST
 from logkiln_core.codec.tokens import IS_HEX
 from logkiln_core.errors import DamagedError
 from logkiln_core.kernels.arrays import offsets
-from logkiln_core.kernels.jit import Bytes, Ints, checked_kernel, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, checked_kernel, kernel
 from logkiln_core.kernels.memory import copy
 
 SHORTEST = 12
@@ -53,7 +53,7 @@ def unpack(packed: Packed) -> Bytes:
     return out
 
 
-@tight_kernel
+@kernel
 def _take_digests(text: Bytes, rest: Bytes, starts: Ints, ends: Ints) -> tuple[int, int]:
     size = count = literal = 0
     probe = SHORTEST - 1

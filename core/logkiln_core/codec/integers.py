@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from logkiln_core.errors import DamagedError
-from logkiln_core.kernels.jit import Bytes, Longs, checked_kernel, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Longs, checked_kernel, kernel
 
 Signed = TypeVar("Signed", int, Longs)
 
@@ -51,7 +51,7 @@ def from_magnitudes(heads: Bytes, tails: Bytes) -> Longs:
     return out
 
 
-@tight_kernel
+@kernel
 def _write_varints(values: Longs, out: Bytes) -> int:
     at = 0
     for value in values:
@@ -74,7 +74,7 @@ def _read_varints(data: Bytes, out: Longs) -> None:
             count, value, shift = count + 1, 0, 0
 
 
-@tight_kernel
+@kernel
 def _write_magnitudes(values: Longs, heads: Bytes, tails: Bytes) -> int:
     bit = 0
     for i, value in enumerate(values):

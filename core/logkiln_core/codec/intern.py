@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, kernel
 from logkiln_core.kernels.memory import compare, hash_span, mix
 
 _FIRST_TABLE = 1024
@@ -78,7 +78,7 @@ def _grow(table: Ints, sizes: Longs, hashes: Longs) -> None:
         table[place] = number + 1
 
 
-@tight_kernel
+@kernel
 def _number_all(seen: Seen, text: Bytes, starts: Ints, ends: Ints, tags: Longs, numbers: Ints, firsts: Ints) -> None:
     for i in range(len(starts)):
         numbers[i], is_new = number_of(seen, text, starts[i], ends[i], tags[i])

@@ -6,7 +6,7 @@ import numpy as np
 
 from logkiln_core import limits
 from logkiln_core.codec.intern import Seen, is_span, number_of
-from logkiln_core.kernels.jit import Bytes, Ints, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, inner, kernel
 from logkiln_core.kernels.memory import find
 from logkiln_core.records import NEWLINE, SPACE, is_digit, leading_clock, skip_digits
 
@@ -85,7 +85,7 @@ def _lead(text: Bytes, start: int, end: int) -> tuple[int, int]:
     return number, body
 
 
-@tight_kernel
+@kernel
 def _cut_records(text: Bytes, record_ends: Ints, pieces: Pieces, seen: Seen, flags: Ints) -> int:
     start = count = line = 0
     for record in range(len(record_ends)):

@@ -9,7 +9,7 @@ from logkiln_core.codec.pieces import CLOSES, HAS_LEAD, Lines, Pieces
 from logkiln_core.codec.table import BLANK, DIGIT, END, MORE, SIXTH, put_literal, put_slot
 from logkiln_core.codec.tokens import Tokens
 from logkiln_core.codec.volatility import FOLDED, LEAD_COLUMN
-from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, kernel
 from logkiln_core.kernels.memory import copy
 from logkiln_core.records import COLON, NEWLINE, SPACE, ZERO, is_digit
 
@@ -48,14 +48,14 @@ def write_parameters(
     return forms, numbers, Rows(out, *map(np.copy, seen.spans()))
 
 
-@tight_kernel
+@kernel
 def _join(text: Bytes, starts: Ints, ends: Ints, out: Bytes) -> None:
     at = 0
     for row in range(len(starts)):
         at = copy(out, at, text, starts[row], ends[row])
 
 
-@tight_kernel
+@kernel
 def _write_templates(
     text: Bytes, lines: Lines, tokens: Tokens, columns: Ints, has_marks: bool, seen: Seen, out: Bytes, templates: Ints
 ) -> None:
@@ -115,7 +115,7 @@ def _parameter(
     return number_of(seen, out, size, at + 1, 0)[0], value
 
 
-@tight_kernel
+@kernel
 def _write_parameters(
     text: Bytes,
     pieces: Pieces,

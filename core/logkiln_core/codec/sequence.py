@@ -9,7 +9,7 @@ import numpy as np
 
 from logkiln_core.codec.integers import from_varints, to_varints, unzigzag, zigzag
 from logkiln_core.errors import DamagedError
-from logkiln_core.kernels.jit import Bytes, Ints, Longs, checked_kernel, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, checked_kernel, inner, kernel
 
 NEW = 0  # the next template not used so far
 JUMP = 1  # a template given by its distance from the last jump or step
@@ -64,7 +64,7 @@ def _best_move(templates: Ints, at: int, cursor: int, successor: int) -> int:
     return JUMP
 
 
-@tight_kernel
+@kernel
 def _write_moves(templates: Ints, after: Ints, runs: Longs, moves: Bytes, jumps: Longs) -> tuple[int, int]:
     """`after` holds the place that follows each template's latest use."""
     cursor = successor = known = move_count = jump_count = 0

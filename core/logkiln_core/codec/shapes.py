@@ -6,7 +6,7 @@ from logkiln_core.codec.decode import Decoded
 from logkiln_core.codec.intern import intern_keys
 from logkiln_core.codec.table import Table
 from logkiln_core.codec.tokens import ESC, IS_WORD
-from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, inner, kernel
 from logkiln_core.kernels.memory import find, hash_span, mix
 from logkiln_core.records import find_digit
 
@@ -35,7 +35,7 @@ def _hash_without_digits(text: Bytes, start: int, end: int) -> int:
     return mix(state, hash_span(text, start, end))
 
 
-@tight_kernel
+@kernel
 def _hash_rows(rows: Table, template_count: int, hashes: Longs, exact: Flags) -> None:
     """An escape sequence can run into a word, as in `[31mERROR`, so a row that has one counts exactly."""
     for row in range(len(hashes)):
@@ -49,7 +49,7 @@ def _hash_rows(rows: Table, template_count: int, hashes: Longs, exact: Flags) ->
         hashes[row] = mix(state, _hash_without_digits(rows.text, start, end))
 
 
-@tight_kernel
+@kernel
 def _hash_records(decoded: Decoded, row_hashes: Longs, exact: Flags, hashes: Longs) -> None:
     for record in range(len(hashes)):
         state, is_exact = 0, False

@@ -10,7 +10,7 @@ import numpy as np
 
 from logkiln_core import limits
 from logkiln_core.codec.pieces import MAX_DIGITS, Lines
-from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, kernel
 from logkiln_core.kernels.memory import hash_span, mix
 from logkiln_core.records import COLON, SPACE, find_digit, is_digit, is_sixtieth, skip_digits
 
@@ -119,7 +119,7 @@ def _token_at(text: Bytes, literal: int, start: int, number: int, end: int) -> t
     return start, number, number_end, at
 
 
-@tight_kernel
+@kernel
 def _find_tokens(text: Bytes, lines: Lines, tokens: Tokens, shapes: Longs) -> None:
     count = 0
     for line in range(len(shapes)):

@@ -16,7 +16,7 @@ from logkiln_core.codec.pieces import Lines
 from logkiln_core.codec.table import COLUMNS
 from logkiln_core.codec.tokens import Tokens
 from logkiln_core.kernels.arrays import offsets, ranges
-from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, kernel
 from logkiln_core.kernels.memory import hash_span, mix
 
 Costs = NDArray[np.float64]
@@ -91,14 +91,14 @@ def _column_gains(uses: Uses, values: Ints, first_slot: Ints, shape_of_slot: Int
     return gains
 
 
-@tight_kernel
+@kernel
 def _sort_uses(shapes: Ints, first_tokens: Ints, cursor: Ints, tokens: Ints, contexts: Ints) -> None:
     for piece, shape in enumerate(shapes):
         tokens[cursor[shape]], contexts[cursor[shape]] = first_tokens[piece], shapes[piece - 1]
         cursor[shape] += 1
 
 
-@tight_kernel
+@kernel
 def _hash_surroundings(text: Bytes, lines: Lines, tokens: Tokens, model_line: Ints, out: Longs) -> None:
     slot = 0
     for line in model_line:
@@ -122,7 +122,7 @@ def _is_new(seen: Longs, key: int) -> bool:
     return new
 
 
-@tight_kernel
+@kernel
 def _cost_columns(
     uses: Uses, values: Ints, first_slot: Ints, seen: Longs, distinct: Ints, gains: Costs, sample: int
 ) -> None:
@@ -142,7 +142,7 @@ def _cost_columns(
             gains[slot] = -((changes - 1) * _CHANGE_COST + repeats * _REPEAT_COST + (kinds - 1) * _NOVELTY_COST)
 
 
-@tight_kernel
+@kernel
 def _cost_folding(
     uses: Uses, values: Ints, first_slot: Ints, order: Longs, distinct: Ints, seen: Longs, keys: Longs, gains: Costs
 ) -> None:

@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from logkiln_core.explain.variable import mark_values, mark_volatile
-from logkiln_core.kernels.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, kernel
 from logkiln_core.templates.template import Ids, identify
 from logkiln_core.templates.texts import Texts
 
@@ -58,7 +58,7 @@ def forms_of(lines: Texts) -> tuple[list[bytes], Ints]:
     return forms.strings(), of_line
 
 
-@tight_kernel
+@kernel
 def _zero_long_hex(text: Bytes, offsets: Longs) -> None:
     for line in range(len(offsets) - 1):
         run = 0
@@ -69,7 +69,7 @@ def _zero_long_hex(text: Bytes, offsets: Longs) -> None:
                     text[at - back] = _ZERO
 
 
-@tight_kernel
+@kernel
 def _blank(text: Bytes, offsets: Longs, marked: Bytes, marked_starts: Longs, out: Bytes, out_offsets: Longs) -> None:
     size = 0
     for line in range(len(marked_starts)):

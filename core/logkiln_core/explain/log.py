@@ -21,7 +21,6 @@ from logkiln_proto.v1 import logkiln_pb2 as pb
 
 T = TypeVar("T", bound=np.generic)
 
-_LINE_BYTES = 16 * limits.KIB
 _BATCH_RECORDS = 32_768
 _ESCAPE = re.compile(rb"\x1b\[[0-9;?]{0,64}[@-~]")
 
@@ -66,7 +65,9 @@ class Log:
     def lines(self, records: Longs) -> list[pb.Line]:
         """For reading. These records may come in any order."""
         wanted, places = np.unique(records, return_inverse=True)
-        texts = [_last_update(text)[:_LINE_BYTES] for batch in self.raw(wanted) for text in batch.strings()]
+        texts = [
+            _last_update(text)[: limits.EXPLAINED_LINE_BYTES] for batch in self.raw(wanted) for text in batch.strings()
+        ]
         return [pb.Line(line=at + 1, text=texts[n]) for at, n in zip(records.tolist(), places.tolist(), strict=True)]
 
     def _by_segment(self, records: Longs) -> Iterator[tuple[Segment, Longs]]:

@@ -12,7 +12,6 @@ from logkiln_core.explain.log import Log
 from logkiln_core.query.texts import stored_logs
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
-MOST_RELATED = 50
 _LISTED = 200  # logs in one listing
 _LABELS_TRIED = 8
 _OPENED_BYTES = 4 * limits.SEGMENT_BYTES  # of other segments, since each is decoded whole
@@ -21,7 +20,7 @@ _NUMBERED = re.compile(r"[0-9a-f]{7,}|\d+")
 
 def related_logs(source: Source, log: Log, filters: pb.Filters) -> list[Log]:
     """The most closely related first."""
-    ranked = _ranked(log.about, _candidates(source, log.about, filters))[:MOST_RELATED]
+    ranked = _ranked(log.about, _candidates(source, log.about, filters))[: limits.RELATED_LOGS]
     if not ranked:
         return []
     stored = {each.log.name: each for each in stored_logs(source, pb.Filters(names=ranked))}

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from logkiln_core.kernels.jit import Ints, tight_kernel
+from logkiln_core.kernels.jit import Ints, kernel
 
 
 def offsets(counts: NDArray[np.integer]) -> Ints:
@@ -20,7 +20,7 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
     return out
 
 
-@tight_kernel
+@kernel
 def _fill_ranges(starts: Ints, counts: Ints, out: Ints) -> None:
     at = 0
     for run in range(len(starts)):

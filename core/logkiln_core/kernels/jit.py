@@ -27,7 +27,7 @@ _ENTRY = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt
 _INNER = _ENTRY | {"no_cpython_wrapper": True, "forceinline": True}
 
 
-def tight_kernel(function: F, boundscheck: bool = False) -> F:
+def kernel(function: F, boundscheck: bool = False) -> F:
     """Compile a hot loop that stays within its arrays by construction."""
     compiled = numba.njit(**_ENTRY, boundscheck=boundscheck)(function)
     compiled._cache = kernel_cache(function)
@@ -36,7 +36,7 @@ def tight_kernel(function: F, boundscheck: bool = False) -> F:
 
 def checked_kernel(function: F) -> F:
     """A kernel over data from an archive: a bad index raises IndexError."""
-    return tight_kernel(function, boundscheck=True)
+    return kernel(function, boundscheck=True)
 
 
 def inner(function: F, boundscheck: bool = False) -> F:
@@ -71,7 +71,7 @@ class _FirstCompilation(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         if not self.told:
             self.told = True
-            logging.getLogger("logkiln").info("compiling for this machine, which happens once and takes some seconds")
+            logging.getLogger("logkiln").info("compiling for this machine: the first run of each command takes longer")
 
     def on_end(self, _: object) -> None:
         pass

@@ -14,7 +14,7 @@ from logkiln_core.archive.source import Extent
 from logkiln_core.codec.decode import Decoded
 from logkiln_core.codec.table import Table
 from logkiln_core.codec.tokens import IS_WORD
-from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, inner, kernel
 from logkiln_core.kernels.memory import copy, search
 from logkiln_core.query.patterns import Patterns, legible
 from logkiln_core.query.scan import selected
@@ -129,7 +129,7 @@ def _match_lines(text: Bytes, starts: Longs, patterns: Patterns, prepare: Callab
     return np.cumsum(edges[:-1], dtype=np.int8) > 0
 
 
-@tight_kernel
+@kernel
 def _mark_rows(text: Bytes, starts: Ints, word: Bytes, found: Flags) -> None:
     row, at = 0, search(text, word, 0)
     while at < len(text):
@@ -139,7 +139,7 @@ def _mark_rows(text: Bytes, starts: Ints, word: Bytes, found: Flags) -> None:
         at = search(text, word, starts[row + 1])
 
 
-@tight_kernel
+@kernel
 def _mark_users(rows: Flags, used: Ints, firsts: Ints, found: Flags) -> None:
     record = 0
     for at in range(firsts[-1]):
@@ -160,7 +160,7 @@ def _spoil_word(text: Bytes, at: int, stop: int, step: int) -> None:
         at += step
 
 
-@tight_kernel
+@kernel
 def _write_own_text(rows: Table, templates: Longs, out: Bytes, starts: Longs) -> None:
     """Write each template as a line in which only what holds for all of its records can match."""
     for i in range(len(templates)):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logkiln_core import limits
 from logkiln_core.archive.source import Extent, Source
 from logkiln_core.errors import InvalidError
 from logkiln_core.kernels.jit import Flags, Ints, Longs
@@ -20,8 +21,6 @@ from logkiln_core.templates.texts import Texts
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
 _BATCH_RECORDS = 50_000
-_VALUE_BYTES = 2000
-_MOST_TOP = 1000
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -32,7 +31,7 @@ class Column(NamedTuple):
     @classmethod
     def of(cls, cells: Texts) -> "Column":
         values, of_row = cells.distinct()
-        return cls([value[:_VALUE_BYTES].decode(errors="replace") for value in values.strings()], of_row)
+        return cls([value[: limits.PARAMETER_BYTES].decode(errors="replace") for value in values.strings()], of_row)
 
     def meets(self, test: Callable[[str], bool]) -> Flags:
         return np.array(list(map(test, self.values)), np.bool_)[self.of_row]
@@ -72,7 +71,7 @@ def params(source: Source, request: pb.ParamsRequest) -> Iterator[pb.ParamsRespo
     found = chain.from_iterable(ahead(tables, runs(extents)))
     if request.HasField("top"):
         for number, counts in _count_values(found).items():
-            yield pb.ParamsResponse(columns=[_summary(number, counts, min(request.top, _MOST_TOP))])
+            yield pb.ParamsResponse(columns=[_summary(number, counts, min(request.top, limits.TOP_VALUES))])
     else:
         rows = limited(chain.from_iterable(map(_rows, found)), request.limit)
         yield from (pb.ParamsResponse(rows=batch) for batch in messages(rows))

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from logkiln_core.archive.frames import PARTS
-from logkiln_core.archive.segment import Segment, text_size
+from logkiln_core.archive.index import text_size
+from logkiln_core.archive.segment import Segment
 from logkiln_core.archive.source import Extent, Source
 from logkiln_core.query.scan import by_segment
 from logkiln_proto.v1 import logkiln_pb2 as pb

@@ -19,7 +19,6 @@ from logkiln_core.templates.texts import Texts
 from logkiln_core.templates.totals import Totals, add_up, break_down, entry_bytes, examples
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
-MOST_MEMBERS = 100_000  # listed for one group, so that it fits a message; the others still select it
 _ID_BYTES = 18  # on the wire
 _NUMBER_BYTES = 80  # a group's id and numbers on the wire, at most
 _DAY = 86_400
@@ -105,7 +104,7 @@ def _responses(
     grouping: Grouping, totals: Totals, chosen: Longs, samples: Texts, breakdowns: list[dict[str, int]]
 ) -> Iterator[pb.TemplatesResponse]:
     sizes = np.bincount(grouping.groups)
-    starts, listed = arrays.offsets(sizes)[chosen], np.minimum(sizes[chosen], MOST_MEMBERS).astype(np.int32)
+    starts, listed = arrays.offsets(sizes)[chosen], np.minimum(sizes[chosen], limits.LISTED_MEMBERS).astype(np.int32)
 
     # An invalid byte of a template becomes a character of three.
     weights = _NUMBER_BYTES + 3 * grouping.texts.sizes()[chosen] + _ID_BYTES * listed + samples.sizes()

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from urllib.parse import quote_from_bytes
 
+from logkiln_core import limits
 from logkiln_core.errors import LimitError
 from logkiln_core.redaction.marks import IDENTITY_KINDS, inside_mark
 from logkiln_core.redaction.needles import Needles
@@ -12,11 +13,6 @@ from logkiln_core.redaction.rules.words import is_common, is_distinctive, is_pla
 from logkiln_core.redaction.secrets import Secrets
 from logkiln_core.redaction.spellings import from_base64, in_base64, unescaped
 from logkiln_core.redaction.view import Find, is_word
-
-# The different values that one log may hold, which bounds memory. A long secret counts once more for each 256 bytes,
-# and an IP address, which has few spellings, as a quarter.
-MOST_SECRETS = 20_000
-MOST_IDENTITIES = 50_000
 
 _LONGEST_IDENTITY = 256
 _NEEDLE = 16  # of a name, which keeps the automaton small
@@ -72,7 +68,7 @@ class Learned:
         self.needles = Needles()
         self.secrets, self.identities = Secrets(Needles(self.needles)), Identities(Needles(self.needles))
         self._seen: set[tuple[bool, bytes]] = set()
-        self._secrets_left, self._identities_left = MOST_SECRETS, float(MOST_IDENTITIES)
+        self._secrets_left, self._identities_left = limits.LOG_SECRETS, float(limits.LOG_IDENTITIES)
 
     def learn(self, value: bytes, kind: str, block: bytes) -> None:
         is_identity = kind in IDENTITY_KINDS
@@ -80,12 +76,12 @@ class Learned:
             return
         if not is_identity:
             self._secrets_left -= 1 + len(value) // 256
-            _check_room(self._secrets_left, f"{MOST_SECRETS:,} different secrets")
+            _check_room(self._secrets_left, f"{limits.LOG_SECRETS:,} different secrets")
             for start in range(0, max(1, len(value) - _PIECE), _PIECE):
                 self._learn_secret(value[start : start + 2 * _PIECE], kind, block)
         elif len(value) <= _LONGEST_IDENTITY:
             self._identities_left -= 0.25 if kind == "ip" else 1
-            _check_room(self._identities_left, f"{MOST_IDENTITIES:,} different names and addresses")
+            _check_room(self._identities_left, f"{limits.LOG_IDENTITIES:,} different names and addresses")
             self._learn_identity(value, kind, block)
         else:
             return

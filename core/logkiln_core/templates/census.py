@@ -11,7 +11,7 @@ from logkiln_core.archive.segment import Segment
 from logkiln_core.archive.source import Extent, Source
 from logkiln_core.codec.intern import intern_keys
 from logkiln_core.kernels import arrays
-from logkiln_core.kernels.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, kernel
 from logkiln_core.query.scan import by_segment
 from logkiln_core.templates.grouping import Grouping, group
 from logkiln_core.templates.template import Ids, templates_of
@@ -116,7 +116,7 @@ def _find_templates(segment: Segment) -> SegmentTemplates:
     return SegmentTemplates(*texts, ids, of_record, first_use, of_record[records], counts, records)
 
 
-@tight_kernel
+@kernel
 def _find_uses(templates: Ints, bounds: Ints, latest: Ints, first_use: Ints, counts: Ints, records: Ints) -> None:
     uses = 0
     for entry in range(len(bounds) - 1):

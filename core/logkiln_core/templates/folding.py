@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logkiln_core.kernels.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, kernel
 from logkiln_core.templates.tokens import (
     CALENDAR,
     CLOCK,
@@ -32,7 +32,7 @@ def fold(tokens: Tokens) -> Tokens:
     return Tokens(tokens.text, tokens.rows[: offsets[-1]], offsets)
 
 
-@tight_kernel
+@kernel
 def _fold(text: Bytes, rows: Ints, offsets: Longs, out_offsets: Longs) -> None:
     for record in range(len(offsets) - 1):
         row, end = offsets[record], offsets[record + 1]
@@ -57,7 +57,7 @@ def _fold(text: Bytes, rows: Ints, offsets: Longs, out_offsets: Longs) -> None:
         out_offsets[record + 1] = out
 
 
-@tight_kernel
+@kernel
 def _stamp_end(text: Bytes, rows: Ints, start: int, end: int) -> int:
     """The row after the timestamp at `start`, else `start`. In brackets it may have a tag, or be one number."""
     bracket = bool(text[rows[start, START]] == _OPEN)
@@ -76,7 +76,7 @@ def _stamp_end(text: Bytes, rows: Ints, start: int, end: int) -> int:
     return int(after + closed)
 
 
-@tight_kernel
+@kernel
 def _time_end(text: Bytes, rows: Ints, start: int, end: int) -> int:
     """The row after the date, the time of day or both at `start`, else `start`."""
     date_end, names, numbers = start, 0, 0

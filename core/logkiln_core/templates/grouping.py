@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core.codec.intern import intern_keys
-from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Flags, Ints, Longs, kernel
 from logkiln_core.kernels.memory import mix
 from logkiln_core.templates.roles import loosen_asides, read
 from logkiln_core.templates.template import Ids, spell
@@ -120,20 +120,20 @@ def _generalise(words: Longs, roles: Bytes, offsets: Longs) -> bool:
     return _give_way(words, roles, offsets, varying)
 
 
-@tight_kernel
+@kernel
 def _term(word: int, role: int, place: int) -> int:
     """A token's share of its template's hash. Names count as alike, so that several of them can vary at once."""
     alike = role == PARAMETER or role >= TITLE
     return 0 if role == OPTIONAL else mix(mix(_SEED + place, _WILDCARD if alike else word), _SEED)
 
 
-@tight_kernel
+@kernel
 def _is_anchor(role: int) -> bool:
     """Siblings must have such a word in common."""
     return PARAMETER < role < TITLE
 
 
-@tight_kernel
+@kernel
 def _survey(words: Longs, roles: Bytes, offsets: Longs, sums: Longs, anchors: Longs) -> None:
     for template in range(len(sums)):
         sums[template] = anchors[template] = 0
@@ -142,7 +142,7 @@ def _survey(words: Longs, roles: Bytes, offsets: Longs, sums: Longs, anchors: Lo
             anchors[template] += _is_anchor(roles[row])
 
 
-@tight_kernel
+@kernel
 def _open_tokens(
     words: Longs,
     roles: Bytes,
@@ -164,7 +164,7 @@ def _open_tokens(
     return count
 
 
-@tight_kernel
+@kernel
 def _give_way(words: Longs, roles: Bytes, offsets: Longs, varying: Flags) -> bool:
     """A template that would lose every anchor keeps them."""
     changed = False
@@ -178,7 +178,7 @@ def _give_way(words: Longs, roles: Bytes, offsets: Longs, varying: Flags) -> boo
     return changed
 
 
-@tight_kernel
+@kernel
 def _find_cells(words: Longs, roles: Bytes, offsets: Longs, cells: Bytes, keys: Longs, layouts: Longs) -> None:
     """Hash each template twice: by cell, where a list of parameters with its separators is one; and by token."""
     for template in range(len(keys)):

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from logkiln_core.errors import DamagedError
 from logkiln_core.kernels.jit import Bytes, Ints, Longs
 from logkiln_core.templates.grouping import Grouping
 from logkiln_core.templates.template import identify, scan, spell
@@ -26,7 +27,7 @@ def parameters(grouping: Grouping, group: int, text: Bytes, offsets: Longs) -> l
     texts, ids, of_record = identify(spelled)
     members = np.searchsorted(grouping.ids, ids).clip(max=len(grouping.ids) - 1)
     if (grouping.ids[members] != ids).any() or (grouping.groups[members] != group).any():
-        raise ValueError("a record is not of this group")
+        raise DamagedError("a record differs from its template")
 
     # Each template gets a plan: for each column, the first and the last of a record's tokens.
     wanted = {cell: len(rows) for cell, rows in _parameters_by_cell(grouping, grouping.leaders[group]).items()}

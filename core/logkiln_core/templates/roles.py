@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logkiln_core.codec.intern import intern
-from logkiln_core.kernels.jit import Bytes, Flags, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Flags, Longs, kernel
 from logkiln_core.templates.template import ids_of
 from logkiln_core.templates.texts import Texts, long_offsets
 from logkiln_core.templates.tokens import END, KIND, START, VALUE, Tokens, tokenize
@@ -67,14 +67,14 @@ def _read(tokens: Tokens) -> tuple[Longs, Bytes, Bytes]:
     return ids_of(vocabulary).view(np.int64)[words], roles, initials
 
 
-@tight_kernel
+@kernel
 def _tells_of_failure(roles: Bytes, start: int, end: int) -> bool:
     while start < end and roles[start] != FAILURE:
         start += 1
     return start < end
 
 
-@tight_kernel
+@kernel
 def _place(initials: Bytes, quoted: Flags, alone: Bytes, offsets: Longs, roles: Bytes) -> None:
     for template in range(len(offsets) - 1):
         start, end = offsets[template], offsets[template + 1]
@@ -88,7 +88,7 @@ def _place(initials: Bytes, quoted: Flags, alone: Bytes, offsets: Longs, roles: 
                 roles[row] = NAME if in_quotes else _word_role(initials, alone, row, start, end, opening, failure)
 
 
-@tight_kernel
+@kernel
 def _word_role(initials: Bytes, alone: Bytes, row: int, start: int, end: int, opening: int, failure: bool) -> int:
     """`opening` is where the message begins, after any level such as `[INFO]`."""
     role, before, after = int(alone[row]), max(row - 1, start), min(row + 1, end - 1)
@@ -108,14 +108,14 @@ def _word_role(initials: Bytes, alone: Bytes, row: int, start: int, end: int, op
     return TITLE if role != NAME and _IS_CAPITAL[initials[row]] and (continues or continued) else role
 
 
-@tight_kernel
+@kernel
 def loosen_asides(initials: Bytes, offsets: Longs, roles: Bytes) -> None:
     """A parameter may be followed by `(label <*>)` in one line and not in the next, so that counts as its layout."""
     for template in range(len(offsets) - 1):
         _loosen(initials, roles, offsets[template], offsets[template + 1])
 
 
-@tight_kernel
+@kernel
 def _loosen(initials: Bytes, roles: Bytes, start: int, end: int) -> None:
     opened, words, parameters = -1, 0, 0
     follows = chained = False

@@ -4,7 +4,7 @@ from codecs import BOM_UTF8
 
 import numpy as np
 
-from logkiln_core.kernels.jit import Bytes, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Longs, kernel
 
 _BELL, _BACKSPACE, _RETURN, _ESCAPE, _SPACE = b"\a\b\r\x1b "
 _CONTROL, _COMMAND, _TERMINATOR, _CHARSET = b"[]\\("
@@ -19,7 +19,7 @@ def shown(text: Bytes, offsets: Longs) -> tuple[Bytes, Longs]:
     return out[: out_offsets[-1]], out_offsets
 
 
-@tight_kernel
+@kernel
 def _show(text: Bytes, offsets: Longs, out: Bytes, out_offsets: Longs) -> None:
     for record in range(len(offsets) - 1):
         at, end = offsets[record], offsets[record + 1]
@@ -48,7 +48,7 @@ def _show(text: Bytes, offsets: Longs, out: Bytes, out_offsets: Longs) -> None:
         out_offsets[record + 1] = size
 
 
-@tight_kernel
+@kernel
 def _escape_end(text: Bytes, at: int, end: int) -> int:
     """Where the sequence ends whose escape byte is just before `at`."""
     if at < end and text[at] == _CONTROL:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from logkiln_core.errors import InvalidError
-from logkiln_core.kernels.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, kernel
 from logkiln_core.templates.folding import fold
 from logkiln_core.templates.screen import shown
 from logkiln_core.templates.texts import Texts
@@ -67,7 +67,7 @@ def parse_id(text: str) -> np.uint64:
     return np.uint64(int(text, 16))
 
 
-@tight_kernel
+@kernel
 def _spell(text: Bytes, rows: Ints, offsets: Longs, out: Bytes, out_offsets: Longs, places: Ints) -> None:
     size = 0
     for record in range(len(offsets) - 1):

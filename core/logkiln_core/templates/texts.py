@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from logkiln_core import limits
 from logkiln_core.codec.intern import intern
-from logkiln_core.kernels.jit import Bytes, Ints, Longs, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, kernel
 from logkiln_core.kernels.memory import copy
 
 Numbers = NDArray[np.signedinteger]
@@ -82,13 +82,13 @@ def long_offsets(sizes: Numbers) -> Longs:
     return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
 
 
-@tight_kernel
+@kernel
 def _gather(text: Bytes, starts: Longs, out: Bytes, offsets: Longs) -> None:
     for n in range(len(starts)):
         copy(out, offsets[n], text, starts[n], starts[n] + offsets[n + 1] - offsets[n])
 
 
-@tight_kernel
+@kernel
 def _cap_digits(text: Bytes, highest: int, out: Bytes) -> None:
     cap = np.uint8(highest)
     for at in range(len(text)):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, tight_kernel
+from logkiln_core.kernels.jit import Bytes, Ints, Longs, inner, kernel
 
 # Kinds of token. From VALUE on they are parameters; the finer kinds serve to find times.
 MARK, WORD, UNIT, ZONE, CALENDAR, VALUE, NUMBER, MINUTE, DATE, CLOCK = range(10)
@@ -89,7 +89,7 @@ def tokenize(text: Bytes, offsets: Longs) -> Tokens:
     return Tokens(text, rows[: row_offsets[-1]], row_offsets)
 
 
-@tight_kernel
+@kernel
 def _tokenize(text: Bytes, offsets: Longs, rows: Ints, row_offsets: Longs) -> None:
     for record in range(len(offsets) - 1):
         at, end = offsets[record], offsets[record + 1]

@@ -10,14 +10,12 @@ import numpy as np
 from logkiln_core import limits
 from logkiln_core.archive.segment import Segment
 from logkiln_core.archive.source import Extent, Source
-from logkiln_core.kernels.jit import Ints, Longs, tight_kernel
+from logkiln_core.kernels.jit import Ints, Longs, kernel
 from logkiln_core.query.scan import by_segment
 from logkiln_core.templates.census import Uses
 from logkiln_core.templates.texts import Texts
 
-EXAMPLE_BYTES = 400
 OTHER = "(other)"
-_BREAKDOWN_BYTES = limits.MIB  # of one group, so that it fits a message; the smallest counts go under OTHER
 
 
 class Totals(NamedTuple):
@@ -40,7 +38,7 @@ def add_up(uses: Uses, extents: Sequence[Extent], groups: int) -> Totals:
     return Totals(*table.T)
 
 
-@tight_kernel
+@kernel
 def _add_up(
     starts: Longs,
     ends: Longs,
@@ -79,7 +77,7 @@ def examples(source: Source, extents: Sequence[Extent], totals: Totals, chosen: 
         starts, ends = offsets[:-1], offsets[1:].copy()
         for ending in b"\n\r":
             ends -= (ends > starts) & (text[ends - 1] == ending)
-        return places, Texts.cut(text, starts, np.minimum(ends, starts + EXAMPLE_BYTES))
+        return places, Texts.cut(text, starts, np.minimum(ends, starts + limits.EXAMPLE_BYTES))
 
     found = list(by_segment(source, [extents[home] for home in np.flatnonzero(np.bincount(homes)).tolist()], fetch))
     places = np.concatenate([np.empty(0, np.int64), *(places for places, _ in found)])
@@ -99,7 +97,7 @@ def break_down(uses: Uses, keys: Sequence[str], chosen: Longs, groups: int) -> l
         counts = np.bincount(numbers, np.concatenate([uses.counts[span] for span in spans])).astype(np.int64)
         for place, count in zip(used[used >= 0].tolist(), counts[used >= 0].tolist(), strict=True):
             breakdowns[place][key] = count
-    return breakdowns if sum(map(entry_bytes, by_key)) <= _BREAKDOWN_BYTES else list(map(_bounded, breakdowns))
+    return breakdowns if sum(map(entry_bytes, by_key)) <= limits.BREAKDOWN_BYTES else list(map(_bounded, breakdowns))
 
 
 def entry_bytes(key: str) -> int:
@@ -109,7 +107,7 @@ def entry_bytes(key: str) -> int:
 
 def _bounded(counts: dict[str, int]) -> dict[str, int]:
     kept: Counter[str] = Counter()
-    room = _BREAKDOWN_BYTES
+    room = limits.BREAKDOWN_BYTES
     for key, count in Counter(counts).most_common():
         room -= entry_bytes(key)
         kept[key if room >= 0 else OTHER] += count

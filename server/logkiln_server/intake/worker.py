@@ -72,7 +72,7 @@ _redactors: dict[int, Redactor] = {}
 
 def _prepare(redactors: dict[int, Redactor]) -> None:
     _redactors.update(redactors)
-    packing.warm_up()
+    packing.load_encoder()
 
 
 def _pack(blobs: Blobs, jobs: list[Job]) -> Packed:

@@ -5,15 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
-    BigInteger,
-    Column,
     Connection,
-    ForeignKey,
-    Integer,
-    LargeBinary,
     Row,
     Select,
-    Table,
     bindparam,
     delete,
     exists,
@@ -26,7 +20,7 @@ from sqlalchemy import (
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server.store import indexes, rows
 from logkiln_server.store.rows import Part
-from logkiln_server.store.schema import IS_LIVE, Id, extents, logs, metadata, segments, writers
+from logkiln_server.store.schema import IS_LIVE, extents, logs, segments, writers
 
 _LOG_FIELDS = "name", "labels", "time", "size", "records", "profile", "rules_version", "encoding", "state"
 _own = extents.alias().c

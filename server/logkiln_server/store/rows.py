@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, case, delete, exists, func, insert, sele
 from sqlalchemy.exc import IntegrityError
 from xxhash import xxh32_intdigest
 
-from logkiln_core.archive.segment import text_size
+from logkiln_core.archive.index import text_size
 from logkiln_core.errors import UnavailableError
 from logkiln_core.profiles import Level
 from logkiln_proto.v1.archive_pb2 import SegmentIndex

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, func, select
 
 from logkiln_core.profiles import Level
-from logkiln_core.spans import span_seconds
+from logkiln_core.times import span_seconds
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
 from logkiln_server.store.blobs import written_at
 from logkiln_server.store.schema import IS_LIVE, extents, logs, segments

@@ -8,7 +8,7 @@ from itertools import chain, groupby
 
 from logkiln_core.errors import InvalidError
 from logkiln_core.query.scan import batches
-from logkiln_core.spans import span_seconds
+from logkiln_core.times import span_seconds
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_proto.v1.upkeep_pb2 import ExpireRequest
 from logkiln_server import limits

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from logkiln_core.spans import span_seconds
+from logkiln_core.times import span_seconds
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
 from logkiln_server.rpc.calls import Behaviour, Send
 from logkiln_server.rpc.failures import explain

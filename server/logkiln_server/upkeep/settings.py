@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from logkiln_core.errors import InvalidError
-from logkiln_core.spans import span_seconds
+from logkiln_core.times import span_seconds
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,13 @@
 """What a request asks for: filters, numbers and the fields of a form."""
 
 import re
-import time
-from contextlib import suppress
-from datetime import UTC, datetime
 from urllib.parse import parse_qsl
 
 from starlette.requests import Request
 
 from logkiln_core.errors import InvalidError, LimitError
 from logkiln_core.limits import KIB
-from logkiln_core.spans import span_seconds
+from logkiln_core.times import to_seconds
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 
@@ -24,8 +21,8 @@ def filters(request: Request) -> pb.Filters:
     chosen = pb.Filters(
         names=filter(None, asked.getlist("log")),
         name=f"*{name}*" if name and not set(name) & set("*?[") else name,
-        since=_moment(asked.get("since", "").strip()),
-        until=_moment(asked.get("until", "").strip()),
+        since=to_seconds(asked.get("since", "").strip() or None),
+        until=to_seconds(asked.get("until", "").strip() or None),
     )
     for pair in filter(None, asked.getlist("label")):
         key, equals, value = pair.partition("=")
@@ -69,14 +66,3 @@ async def form(request: Request) -> dict[str, str]:
         if len(body := body + chunk) > limits.FORM_BYTES:
             raise LimitError(f"a form can have at most {limits.FORM_BYTES // KIB} KiB")
     return dict(parse_qsl(body.decode(errors="replace")))
-
-
-def _moment(text: str) -> int | None:
-    if not text:
-        return None
-    with suppress(InvalidError):
-        return int(time.time() - span_seconds(text))
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
-    raise InvalidError(f"{text[:40]!r} is not a time: try 2026-03-01, 2026-03-01T12:00 or a span such as 7d")

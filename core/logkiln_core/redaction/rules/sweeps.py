@@ -82,7 +82,7 @@ def _foreign_domain(host: bytes) -> tuple[int, int] | None:
 _CHARACTER = r"[\w\x80-\xc1\xc3-\xe1\xe3-\xff]"  # \xc2 and \xe2 begin odd spaces, quotation marks and dashes
 _ACCOUNT = rf"{_CHARACTER}{{1,64}}+(?:(?:[.~@'-]|(?:{COLOUR.decode()}){{1,4}})(?!s\b){_CHARACTER}{{1,64}}+){{0,8}}+"
 _FULL_NAME = rf"{_ACCOUNT}(?:(?:(?: |%20|\\ |\xc2\xa0)(?:[A-Z\xc3-\xdf]|van |de ){_CHARACTER}{{0,32}}\.?){{1,3}}"
-_FULL_NAME += r"(?=[\\/\"']|%5C|%2F|\r?$)| [a-z]{{2,32}}(?=\\\w))?"
+_FULL_NAME += r"(?=[\\/\"']|%5C|%2F|\r?$)| [a-z]{2,32}(?=\\\w))?"
 _SLASH = r"(?:\\{0,4}/|\\{1,8}|%(?:25)?(?:2[Ff]|5[Cc]))"
 _SEGMENT = r"(?:[\w.@+~%=\x80-\xe1\xe3-\xff-]|\[[a-z][a-z0-9-]{8,40}\])"
 _TLD = "com|org|net|io|dev|edu|gov|mil|biz|cloud|tech|xyz|ai|co|eu|uk|de|fr|nl|ch|cn|jp|ru|br|au|ca|us|se|test|example"
@@ -142,7 +142,13 @@ _STANDARD = [
         r"[/\\](?-i:U)sers[/\\] %(?:2f|5c)users%",
         rf"(?m)({_at_root('Users')})({_FULL_NAME})",
         _account,
-        match=(r"C:\Users\«Pat Doe»\vcpkg", r'"C:\\Users\\«pdoe»\\source"', "/mnt/c/Users/«pdoe»/src", "/Users/«pdoe»"),
+        match=(
+            r"C:\Users\«Pat Doe»\vcpkg",
+            r"C:\Users\«pat doe»\vcpkg",
+            r'"C:\\Users\\«pdoe»\\source"',
+            "/mnt/c/Users/«pdoe»/src",
+            "/Users/«pdoe»",
+        ),
         keep=(r"C:\Users\Public\Documents", "https://example.com/scim/Users/schema"),
         teaches=True,
     ),
@@ -232,7 +238,7 @@ def _folder_sweep(allowed: tuple[str, ...]) -> Sweep:
     return Sweep(
         "dir",
         r"/ \\",
-        rf"(){start}({unix}|{windows})",
+        rf"()(?=/|[A-Za-z]:){start}({unix}|{windows})",
         partial(_folders, allowed),
         match=("cc -I/srv/«acme/rocket/include» /«work/rocket»/main.c", r"D:\«acme\rocket»\main.obj"),
         keep=("/usr/include/stdio.h", "src/rocket/main.c", "https://github.com/example/rocket/"),

@@ -10,7 +10,7 @@ from starlette.responses import RedirectResponse, Response
 from logkiln_core import query
 from logkiln_core.explain.log import Log
 from logkiln_core.redaction import Report
-from logkiln_core.spans import span_seconds
+from logkiln_core.times import span_seconds
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
 from logkiln_server.store import selection

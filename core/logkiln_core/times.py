@@ -1,4 +1,4 @@
-"""Times as people give them, and as the API returns them. Everything is UTC."""
+"""Times and spans as people give them, and as the API returns them. Everything is UTC."""
 
 import math
 import re
@@ -8,7 +8,6 @@ from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 from logkiln_core.errors import InvalidError
-from logkiln_core.spans import span_seconds
 
 When = datetime | date | timedelta | str | float
 """A moment, a span back from now, either of them as text (`2026-03-01T12:00`, `7d`), or seconds since 1970."""
@@ -19,6 +18,7 @@ _EARLIEST, _LATEST = -62_135_596_800, 253_402_300_799  # the years 1 to 9999, wh
 _SINCE_1970 = re.compile(r"@?(\d{10})(?:\d{3}){1,3}|(?:@(\d{1,11})|(\d{9,11}))(?:\.\d+)?")
 _ISO = re.compile(r"\d{4}-?\d\d-?\d\d(?:[T ].*)?")  # fromisoformat would take any character for the T, even a digit
 _LONGEST = 100
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 
 
 def to_seconds(when: When | None) -> int | None:
@@ -44,6 +44,12 @@ def to_seconds(when: When | None) -> int | None:
 @lru_cache(maxsize=256)  # the rows of one log all have its time
 def to_datetime(seconds: int) -> datetime:
     return _EPOCH + timedelta(seconds=min(max(seconds, _EARLIEST), _LATEST))
+
+
+def span_seconds(text: str) -> float:
+    if not (span := re.fullmatch(r"(\d{1,8}(?:\.\d+)?)([smhdw])", text)):
+        raise InvalidError(f"{text!r} is not a length of time: try 30s, 15m, 12h, 90d or 4w")
+    return float(span[1]) * _UNIT_SECONDS[span[2]]
 
 
 def to_span(span: timedelta | str | None) -> int | None:
