@@ -17,7 +17,8 @@ _PRIVATE += r" \.priv \.home \.ts\.net " + each(
 )
 _IS = rf"{QUOTE}?[ \t]*(?:\. )*(?:=>|[:=])[ \t]*{QUOTE}?"
 _OWN_NAMES = each("host computer machine node agent runner worker slave", r"[_.\s-]?name")
-_OWN_NAMES += r" build[_\s]?host fqdn userdomain userdnsdomain logonserver using\sworker worker\sinformation"
+_OWN_NAMES += r" build[_\s]?host fqdn userdomain userdomain_roamingprofile userdnsdomain logonserver"
+_OWN_NAMES += r" using\sworker worker\sinformation"
 _ROLES = r"host\sname (?:batch|exec|remote|target)?host server machine node(?:list)? worker agent slave builder"
 _ROLES += r" runner data\ssource"
 _FAILING = (
