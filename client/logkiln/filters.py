@@ -25,6 +25,8 @@ class Filters(TypedDict, total=False):
 def to_message(filters: Filters) -> pb.Filters:
     if unknown := filters.keys() - Filters.__annotations__.keys():  # a misspelt filter must not select everything
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if isinstance(filters.get("labels"), str | list):
+        raise TypeError("labels takes a mapping, such as {'branch': 'main'}")
     glob, names = filters.get("name"), filters.get("names")
     return pb.Filters(
         name=_NO_NAME if glob == "" or (names is not None and not names) else glob or "",  # nor must an empty one

@@ -11,8 +11,9 @@ from typing import Any
 import typer
 from typer.core import TyperArgument, TyperCommand
 
+from logkiln.cli.hints import for_missing_log
 from logkiln.cli.terminal import complain, out
-from logkiln_core.errors import InvalidError, KilnError
+from logkiln_core.errors import InvalidError, KilnError, NotFoundError
 
 
 class PlainUsage(TyperCommand):
@@ -43,6 +44,7 @@ def command(function: Callable[..., int | None], error_status: int | None = None
 
     @wraps(function)
     def run(**values: Any) -> None:
+        given = dict(values)
         for name, group in groups.items():
             values[name] = group(**{field: values.pop(field) for field in fields[name]})
         try:
@@ -54,7 +56,8 @@ def command(function: Callable[..., int | None], error_status: int | None = None
             status = 128 + signal.SIGPIPE
         except (KilnError, OSError, UnicodeEncodeError) as error:
             failure = _explained(error)
-            complain(str(failure))
+            hint = for_missing_log(str(failure), given) if isinstance(failure, NotFoundError) else None
+            complain(f"{failure}; {hint}" if hint else str(failure))
             status = error_status or failure.exit_code
         raise typer.Exit(status or 0)
 

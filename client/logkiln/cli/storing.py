@@ -150,6 +150,8 @@ def push(
                 )
             spooled.join()
     unchanged = f"; {done.unchanged:,} unchanged" if done.unchanged else ""
+    if unchanged and (logs.label or logs.time or any(logs.lookups().values())):
+        unchanged += " (labels and times are left as they were)"
     return _conclude(f"Pushed {_amount(done)} to {store.address}{unchanged}", done, failures)
 
 
@@ -188,7 +190,7 @@ def _amount(done: Summary) -> str:
 
 
 def _shrunk(done: Summary, output: str) -> str:
-    ratio = f", {done.size / done.stored_size:.1f} times smaller" if done.size > done.stored_size > 0 else ""
+    ratio = f", {done.size / done.stored_size:.1f} times smaller" if done.size > 1.05 * done.stored_size > 0 else ""
     return f"{_amount(done)} into {'standard output' if output == '-' else output} ({size(done.stored_size)}{ratio})"
 
 

@@ -9,7 +9,7 @@ import typer
 from logkiln import TemplateGroup
 from logkiln.cli.display import minute, write_table
 from logkiln.cli.options import Json, Limit, Selection, argument, flag, value
-from logkiln.cli.terminal import write_json
+from logkiln.cli.terminal import complain, write_json
 
 
 class Order(StrEnum):
@@ -55,6 +55,8 @@ def templates(
         else:
             rows = [row for group in groups for row in _rows(group, long)]
             write_table(["COUNT", "LOGS", "ID", "TEMPLATE"], rows, right=[0, 1])
+            if not rows and "<*>" in pattern:
+                complain("PATTERN is a regular expression; to seek a template's own text, put \\Q before it")
 
 
 def _rows(group: TemplateGroup, long: bool) -> Iterator[list[str]]:

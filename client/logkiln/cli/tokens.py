@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 import logkiln
+from logkiln.cli.display import minute, write_table
 from logkiln.cli.options import Address, Json, argument
-from logkiln.cli.terminal import iso, say, visible, write_json, write_line
+from logkiln.cli.terminal import say, write_json, write_line
 from logkiln.remote.tokens import Scope
 
 Name = Annotated[str, argument("NAME")]
@@ -45,12 +46,11 @@ def ls(server: Address = None, json: Json = False) -> None:
     """
     with logkiln.connect(server) as connected:
         tokens = connected.list_tokens()
-    width = max((len(token.name) for token in tokens), default=0)
-    for token in tokens:
-        if json:
+    if json:
+        for token in tokens:
             write_json(token._asdict())
-        else:
-            write_line(f"{visible(token.name):{width}}  {token.scope:5}  {iso(token.created)}")
+    else:
+        write_table(["CREATED (UTC)", "SCOPE", "NAME"], [[minute(t.created), t.scope, t.name] for t in tokens])
 
 
 def revoke(name: Name, server: Address = None) -> None:

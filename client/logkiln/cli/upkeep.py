@@ -5,7 +5,6 @@ import os
 import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -206,8 +205,13 @@ def _printer(json: bool) -> Callable[[Log], None]:
 
 def _asked_for() -> list[bytes]:
     if sys.stdin.isatty():
-        with suppress(EOFError):
+        try:
             return [os.fsencode(getpass.getpass("The value to purge (not shown): "))]
-        return []
+        except EOFError:
+            say("")  # ends the prompt's line
+            raise InvalidError("no value was given, so nothing was purged") from None
+        except KeyboardInterrupt:
+            say("")
+            raise
     text = b"".join(to_text([sys.stdin.buffer.read(MIB)])[1]).removeprefix(BOM_UTF8)  # more is past the server's limit
     return [line for line in text.splitlines() if line.strip()]

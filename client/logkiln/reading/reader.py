@@ -269,6 +269,8 @@ class Reader:
 
 
 def _cat_request(filters: Filters, lines: Lines | None, tail: int | None) -> pb.CatRequest:
+    if isinstance(lines, str | int):
+        raise TypeError("lines takes a pair, such as (10, 20)")
     first, last = lines or (None, None)
     if any(line is not None and line < 1 for line in (first, last)) or (first and last and first > last):
         raise InvalidError("lines count from 1, and the first must not come after the last")
