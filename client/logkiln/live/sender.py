@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from logkiln.live.tape import Tape
 from logkiln.remote.connection import Remote, RpcError
-from logkiln_core.errors import KilnError, UnavailableError
+from logkiln_core.errors import ExistsError, InvalidError, KilnError, LimitError, NotFoundError, UnavailableError
 from logkiln_core.limits import CHUNK_BYTES
 from logkiln_proto.v1.live_pb2 import AppendRequest, AppendResponse
 
@@ -35,10 +35,17 @@ class Sender:
         self.heard = time.monotonic()
         self.is_troubled = False
         self._remote, self._opening, self._tape = remote, opening, tape
-        self._has_opened = False
+        self._has_opened = self._is_open = False  # in any call, and in the latest
         self._resends = 0
         self._call: Any = None
         Thread(target=self._run, daemon=True).start()
+
+    @property
+    def lasting_refusal(self) -> str:
+        """The reason for a refusal that asking again will not change, or nothing."""
+        is_too_much = isinstance(self.failure, LimitError) and self._is_open  # a busy server would not have opened it
+        is_lasting = is_too_much or isinstance(self.failure, ExistsError | InvalidError | NotFoundError)
+        return str(self.failure) if is_lasting else ""
 
     def wait(self, patience: Patience) -> None:
         began = time.monotonic()
@@ -73,6 +80,7 @@ class Sender:
 
     def _append(self) -> None:
         opened: SimpleQueue[AppendResponse.Opened | None] = SimpleQueue()
+        self._is_open = False
         call = self._call = self._remote.start("Append", self._requests(opened))
         try:
             for response in call:
@@ -81,7 +89,7 @@ class Sender:
                     self.sealed = response.sealed
                     return
                 if response.HasField("opened"):
-                    self._has_opened, self.is_troubled = True, False
+                    self._has_opened, self._is_open, self.is_troubled = True, True, False
                     self._opening.was_stored |= not response.opened.unseen
                     self._resends += bool(self._tape.end)
                     opened.put(response.opened)

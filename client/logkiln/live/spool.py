@@ -16,15 +16,7 @@ from google.protobuf import json_format
 from logkiln.live.tape import Tape
 from logkiln.values import OnError, Summary
 from logkiln_core import locations
-from logkiln_core.errors import (
-    DamagedError,
-    ExistsError,
-    InvalidError,
-    KilnError,
-    NotFoundError,
-    UnauthenticatedError,
-    UnavailableError,
-)
+from logkiln_core.errors import DamagedError, KilnError, UnauthenticatedError, UnavailableError
 from logkiln_core.limits import CHUNK_BYTES
 from logkiln_proto.v1.live_pb2 import AppendRequest
 
@@ -154,11 +146,6 @@ def send(remote: "Remote", logs: Iterable[Waiting], replace: bool, on_error: OnE
     return Summary(stored, size, unchanged=unchanged)
 
 
-def lasting(failure: KilnError) -> str:
-    """The reason for a refusal that asking again will not change, or nothing."""
-    return str(failure) if isinstance(failure, ExistsError | InvalidError | NotFoundError) else ""
-
-
 def _send(remote: "Remote", spool: Spool, replace: bool) -> bool:
     from logkiln.live.sender import Patience, Sender
 
@@ -183,7 +170,7 @@ def _send(remote: "Remote", spool: Spool, replace: bool) -> bool:
     if not sender.sealed:
         with suppress(OSError):
             about.opening.was_stored = opening.was_stored
-            spool.describe(about._replace(refusal=lasting(sender.failure)))
+            spool.describe(about._replace(refusal=sender.lasting_refusal))
         raise sender.failure
     spool.remove()
     return not sender.sealed.unchanged

@@ -7,7 +7,7 @@ from typing import Self
 
 from logkiln.live.plan import Plan
 from logkiln.live.sender import Patience, Sender
-from logkiln.live.spool import About, Spool, lasting
+from logkiln.live.spool import About, Spool
 from logkiln.live.tape import Tape, UnwantedError
 from logkiln.redaction import Redaction
 from logkiln.remote.connection import Remote
@@ -34,7 +34,8 @@ class LiveWriter:
         self._travelling = Tape() if plan.secrets else self._written
         self._sender = Sender(remote, plan.opening, self._travelling)
         self._spool: Spool | None = None
-        self._is_spool_whole = self._noted_as_stored = self._is_closed = self._is_released = False
+        self._is_spool_whole = self._is_unmaskable = self._noted_as_stored = False
+        self._is_closed = self._is_released = False
         self._ended = Event()
         self._spooler = Thread(target=self._spool_in_trouble, daemon=True)
         self._spooler.start()
@@ -107,7 +108,7 @@ class LiveWriter:
                 return
         from logkiln.live.mirror import Mirror
 
-        with suppress(OSError):  # it is tried again at the end
+        with suppress(OSError, KilnError):  # it is tried again at the end
             if self._keeps_spooling():
                 self._spool = Spool.create(self._about)
                 self._is_spool_whole = Mirror(self._written, self._spool, self._masking(), self._keeps_spooling).run()
@@ -127,13 +128,16 @@ class LiveWriter:
             if not self._is_spool_whole:
                 self._spool.write(self._masking().apply(self._written.follow(lambda: not self._sender.sealed)))
             labels = dict(end.labels) if (end := self._written.end) and not end.incomplete else None
-            self._spool.describe(self._about._replace(end_labels=labels, refusal=lasting(self._sender.failure)))
+            self._spool.describe(self._about._replace(end_labels=labels, refusal=self._sender.lasting_refusal))
             self.spooled = True
         except UnwantedError:  # it was sealed after all
             pass
         except OSError as error:
             lost = f"{self._plan.opening.name} is not stored: {self._sender.failure}"
             raise UnavailableError(f"{lost}; nor can it be spooled (LOGKILN_SPOOL): {error.strerror}") from None
+        except KilnError as error:  # it cannot be masked
+            self._is_unmaskable = True
+            raise type(error)(f"{self._plan.opening.name} is neither stored whole nor spooled: {error}") from None
 
     def _release(self) -> None:
         self._sender.stop()
@@ -141,7 +145,7 @@ class LiveWriter:
         self._ended.set()
         self._spooler.join()
         if self._spool:
-            if self._sender.sealed or (self.refusal and not self.spooled):
+            if self._sender.sealed or self._is_unmaskable or (self.refusal and not self.spooled):
                 self._spool.remove()
                 self.spooled = False
             self._spool.close()

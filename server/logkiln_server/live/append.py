@@ -129,10 +129,10 @@ class Appends:
                     raise InvalidError("a call can open only one log")
                 if request.HasField("chunk"):
                     await _add(session, request.chunk)
-                if not request.HasField("end"):
+                if not (request.HasField("end") or session.refusal):
                     continue
                 end = request.end
-                if (end.size, end.sha256) != (session.content.size, session.content.digest()):
+                if not session.refusal and (end.size, end.sha256) != (session.content.size, session.content.digest()):
                     raise InvalidError("the log's length or SHA-256 differs from what its `end` states")
                 sealing = self.seal(session, dict(end.labels), end.incomplete)
             return await asyncio.shield(sealing)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
-from logkiln_core.errors import KilnError
+from logkiln_core.errors import InvalidError, KilnError, LimitError
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 from logkiln_server import limits
@@ -149,6 +149,9 @@ class Publisher:
             try:
                 if chunk := session.content.read(forward.fed, share):
                     forward.feed(chunk)
+            except (InvalidError, LimitError) as refusal:  # of this log alone, so the round goes on
+                session.forward, session.refusal = None, refusal
+                return None
             except Exception:
                 session.forward = None
                 raise
@@ -207,7 +210,7 @@ def _is_behind(session: Session) -> bool:
 
 
 def _has_work(session: Session) -> bool:
-    if session.standing is not Standing.LIVE:
+    if session.standing is not Standing.LIVE or session.refusal:
         return not session.standing
     forward = session.forward
     return _is_behind(session) or bool(forward and (forward.ready() or forward.wants_revision))

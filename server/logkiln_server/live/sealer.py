@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
 from logkiln_core.encoding import from_text, to_text
-from logkiln_core.errors import ExistsError, KilnError, NotFoundError, UnavailableError
+from logkiln_core.errors import ExistsError, InvalidError, KilnError, LimitError, NotFoundError, UnavailableError
 from logkiln_core.journal import Journal
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -43,6 +43,19 @@ class Sealer:
 
     async def seal(self, session: Session, labels: Mapping[str, str], incomplete: bool) -> bool:
         """Returns False if another writer had stored the same log."""
+        try:
+            if session.refusal:
+                raise session.refusal
+            return await self._seal(session, labels, incomplete)
+        except (InvalidError, LimitError):
+            await self._end_refused(session, labels)
+            raise
+
+    async def abandon_stray(self, head: Head) -> bool:
+        """Seal a log that has no session as incomplete. Returns False if it has changed."""
+        return await self._swap_stored(head, _described(head, pb.STATE_INCOMPLETE, head.log.profile), {})
+
+    async def _seal(self, session: Session, labels: Mapping[str, str], incomplete: bool) -> bool:
         for _ in range(limits.SEAL_ATTEMPTS):
             if not (head := await self._head_of(session)):
                 return await self._push(session, labels, incomplete)
@@ -52,9 +65,18 @@ class Sealer:
                 return True
         raise UnavailableError("the log kept changing while it was being sealed; try again")
 
-    async def abandon_stray(self, head: Head) -> bool:
-        """Seal a log that has no session as incomplete. Returns False if it has changed."""
-        return await self._swap_stored(head, _described(head, pb.STATE_INCOMPLETE, head.log.profile), {})
+    async def _end_refused(self, session: Session, labels: Mapping[str, str]) -> None:
+        """The lines that were stored make an incomplete log. Without any, its name is free for a better attempt."""
+
+        def withdraw(head: Head) -> None:
+            with self._store.database.writing() as connection:
+                live.withdraw(connection, head)
+
+        if (head := await self._head_of(session)) and head.log.state == pb.STATE_LIVE:
+            if head.log.size:
+                await self._swap_stored(head, _described(head, pb.STATE_INCOMPLETE, head.log.profile), labels)
+            else:
+                await asyncio.to_thread(withdraw, head)
 
     async def _complete(self, head: Head, session: Session, labels: Mapping[str, str]) -> bool:
         content = session.content

@@ -33,3 +33,4 @@ class Session:
         self.standing: Standing | None = None
         self.forward: Forward | None = None
         self.revising: asyncio.Task[None] | None = None
+        self.refusal: KilnError | None = None  # why its text cannot be redacted

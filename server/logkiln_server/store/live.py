@@ -184,6 +184,14 @@ def seal(
     return vacated
 
 
+def withdraw(connection: Connection, head: Head) -> bool:
+    """Delete a log."""
+    if unchanged := _revise(connection, head):
+        row = connection.execute(select(logs).where(logs.c.id == head.id)).one()
+        rows.retire_if_unused(connection, rows.delete_logs(connection, [row]))
+    return unchanged
+
+
 def note_heard(connection: Connection, hashes: Collection[bytes]) -> None:
     connection.execute(update(writers).where(writers.c.writer.in_(hashes)).values(heard=int(time.time())))
 
