@@ -83,6 +83,11 @@ SHORTEST_PURGED_BYTES = 4
 PURGED_BYTES = 256 * KIB
 # Names and places that a purge lists, so that its answer fits a message.
 PURGE_FINDINGS = 1000
+# Logs that cannot be redacted again are named in one error, which must fit gRPC's metadata.
+NAMED_REFUSALS = 5
+# To free space, the background rewrites a segment no sooner than this pace allows since it was written. Replacements
+# that keep coming then share a rewrite, which takes a small part of the time.
+RECLAIMED_BYTES_A_SECOND = 256 * KIB
 
 # A query keeps the segments that it began with for as long as it works, or until its caller stalls for this long.
 STALLED_SECONDS = 3600

@@ -1,4 +1,5 @@
 import base64
+import gzip
 import json
 from urllib.parse import quote
 
@@ -83,6 +84,16 @@ def test_reredact_applies_more_rules_to_old_logs(client, data):
     assert client.reredact(all=True) == 0
     assert names(client) == ["clean", "leaky"]
     assert push(client, "leaky", text).unchanged == 1
+
+
+def test_reredact_names_a_log_that_it_cannot_redact_and_does_the_rest(client):
+    push(client, "a-packed", packed := gzip.compress(b"hidden\n"))
+    push(client, "leaky", b"export DB_PASSWORD=Xk4mQ9vLp2Zr7Tq\n")
+    client.compact()
+    with pytest.raises(InvalidError, match="'a-packed': this log is gzip data"):
+        client.reredact("standard", all=True)
+    assert [log.profile for log in client.ls()] == ["none", "standard"]
+    assert (client.cat("a-packed"), b"Xk4m" in client.cat("leaky")) == (packed, False)
 
 
 def test_a_build_goes_on_through_compaction_and_purge(client, data):

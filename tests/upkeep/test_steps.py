@@ -231,6 +231,7 @@ def test_a_log_that_is_deleted_just_before_it_is_read_is_not_damaged(store):
 )
 def test_only_a_few_logs_that_were_given_grace_stay_in_their_segment(store, folder, monkeypatch, graces, is_freed):
     monkeypatch.setattr(compaction, "_VACATED_SECONDS", 0)
+    monkeypatch.setattr("logkiln_server.limits.RECLAIMED_BYTES_A_SECOND", float("inf"))
     for number in range(22):
         store_log(store, f"{number}", b"text of %d\n" % number)
     list(compact(rewriter(store)))
@@ -238,6 +239,21 @@ def test_only_a_few_logs_that_were_given_grace_stay_in_their_segment(store, fold
         list(editing.remove(store, chosen(store, pb.Filters(names=[f"{number}"]), False), False, set(), grace))
     list(reclaim_what_is_due(rewriter(store)))
     assert (b"text of 0\n" not in all_that_is_in(folder)) == is_freed
+
+
+def test_a_large_new_segment_rests_so_that_deletions_share_a_rewrite(store, folder, monkeypatch):
+    monkeypatch.setattr(compaction, "_VACATED_SECONDS", 0)
+    store_log(store, "large", b"ballast\n" * 1_000_000)
+    list(compact(rewriter(store)))
+    background = rewriter(store)
+    for name in LOGS:
+        list(editing.remove(store, chosen(store, pb.Filters(names=[name]), False), False, set()))
+        list(reclaim_what_is_due(background))
+    assert background.rewritten == 0
+    later = time.time() + 60
+    monkeypatch.setattr(time, "time", lambda: later)
+    list(reclaim_what_is_due(background))
+    assert (background.rewritten, VALUE in all_that_is_in(folder)) == (1, False)
 
 
 def test_a_period_is_listed_whole_as_logs_are_deleted_renamed_and_rebuilt(folder, rebuild_lost_catalog):

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Row, func, select
 from logkiln_core.profiles import Level
 from logkiln_core.times import span_seconds
 from logkiln_proto.v1 import upkeep_pb2 as upkeep
+from logkiln_server import limits
 from logkiln_server.store.blobs import written_at
 from logkiln_server.store.schema import IS_LIVE, extents, logs, segments
 from logkiln_server.store.store import Store
@@ -45,7 +46,7 @@ def reclaim(rewriter: Rewriter, among: Collection[int] | None = None) -> Steps:
 
 def reclaim_what_is_due(rewriter: Rewriter) -> Steps:
     due = _movable(rewriter.store, segments.c.vacated <= int(time.time()) - _VACATED_SECONDS)
-    if numbers := {segment.id for segment in due} - rewriter.unreadable:
+    if numbers := {segment.id for segment in due if _has_rested(segment)} - rewriter.unreadable:
         yield from reclaim(rewriter, numbers)
 
 
@@ -72,6 +73,11 @@ def _movable(store: Store, *conditions: ColumnElement[bool]) -> list[Row[Any]]:
     query = select(segments).where(segments.c.retired.is_(None), segments.c.id.not_in(live), *conditions)
     with store.database.reading() as connection:
         return list(connection.execute(query.order_by(segments.c.id)))
+
+
+def _has_rested(segment: Row[Any]) -> bool:
+    rest: float = segment.text_size / limits.RECLAIMED_BYTES_A_SECOND
+    return time.time() >= written_at(segment.blob) / 1e9 + rest
 
 
 def _is_idle(store: Store, seconds: float) -> bool:

@@ -1,11 +1,11 @@
 """Applying the server's present rules to logs that were stored under earlier ones."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from sqlalchemy import select, update
 
-from logkiln_core.errors import DamagedError, InvalidError
+from logkiln_core.errors import DamagedError, InvalidError, KilnError
 from logkiln_core.profiles import Profile
 from logkiln_core.query.scan import batches
 from logkiln_core.redaction import RULES_VERSION, Redactor
@@ -26,7 +26,7 @@ def reredact(rewriter: Rewriter, request: upkeep.ReredactRequest) -> Iterator[up
     """A rehearsal comes first, so that only the segments of logs that change are written anew."""
     if request.redact not in pb.Profile.values():
         raise InvalidError("this server does not know that redaction profile")
-    store, damaged = rewriter.store, 0
+    store, damaged, refused = rewriter.store, 0, dict[str, KilnError]()
     redactors = {own.rank: store.redactor(Profile.of_rank(max(own.rank, request.redact))) for own in Profile}
     secrets = store.redactor(Profile.SECRETS)  # names and labels keep identities, as they do on arrival
     finished = (
@@ -42,7 +42,8 @@ def reredact(rewriter: Rewriter, request: upkeep.ReredactRequest) -> Iterator[up
                 texts.rehearse, store.blobs, [log.job(redactors[log.row.profile]) for log in read]
             )
             damaged += len(read) - len(changes)
-            sound += (log for log in read if log.row.name in changes)
+            refused |= {name: change.refusal for name, change in changes.items() if change.refusal}
+            sound += (log for log in read if log.row.name in changes and log.row.name not in refused)
             altered |= {
                 log.row.id: redactors[log.row.profile]
                 for log in read
@@ -62,8 +63,18 @@ def reredact(rewriter: Rewriter, request: upkeep.ReredactRequest) -> Iterator[up
                 present = connection.execute(select(logs).where(logs.c.id.in_(some)).order_by(logs.c.name)).all()
             yield from named(present)
     yield from rewriter.release()
+    if refused or damaged:
+        raise _left_out(refused, damaged)
+
+
+def _left_out(refused: dict[str, KilnError], damaged: int) -> KilnError:
+    causes = [f"{name[:200]!r}: {error}" for name, error in islice(refused.items(), limits.NAMED_REFUSALS)]
+    if unnamed := len(refused) - len(causes):
+        causes.append(f"{unnamed:,} more cannot be redacted")
     if damaged:
-        raise DamagedError(f"{damaged:,} of the logs are damaged, and stay as they were; `logkiln verify` names them")
+        causes.append(f"{damaged:,} are damaged, and `logkiln verify` names them")
+    kind = DamagedError if damaged else type(next(iter(refused.values())))
+    return kind(f"{len(refused) + damaged:,} of the logs stay as they were: {'; '.join(causes)}")
 
 
 def _note_rules(database: Database, rows: list[LogRow], redactors: dict[int, Redactor]) -> None:

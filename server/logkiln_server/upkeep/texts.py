@@ -14,7 +14,7 @@ from xxhash import xxh3_128
 from logkiln_core import limits
 from logkiln_core.archive import file as archive
 from logkiln_core.archive.segment import Segment
-from logkiln_core.errors import DamagedError
+from logkiln_core.errors import DamagedError, InvalidError, KilnError, LimitError
 from logkiln_core.kernels.jit import Bytes
 from logkiln_core.profiles import Level
 from logkiln_core.query.texts import chunks_of
@@ -42,6 +42,7 @@ class Job(NamedTuple):
 class Change(NamedTuple):
     altered: bool
     removed: Counter[str]  # values of each kind
+    refusal: KilnError | None = None  # why the log cannot be redacted
 
 
 def keep_in_background() -> None:
@@ -64,9 +65,12 @@ def rehearse(blobs: Blobs, jobs: Sequence[Job]) -> dict[str, Change]:
     """What `rewrite` would change."""
     changes: dict[str, Change] = {}
     for job, text in _texts(blobs, jobs):
-        with suppress(DamagedError):
-            for _ in _transformed(job, text, changes):
-                pass
+        try:
+            with suppress(DamagedError):
+                for _ in _transformed(job, text, changes):
+                    pass
+        except (InvalidError, LimitError) as refusal:
+            changes[job.log.name] = Change(False, Counter(), refusal)
     return changes
 
 
