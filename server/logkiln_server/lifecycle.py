@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
 from functools import partial
 
 import grpc
@@ -58,6 +58,8 @@ async def serve(config: Config) -> None:
             store = running.enter_context(open_shared(config.data, config.blobs, config.catalog, rules))
         else:
             store = running.enter_context(open_embedded(config.data, rules))
+        # The address stays through a slow stop, or clients would wait for it as they do for a server that is starting.
+        until_stopped = running.enter_context(ExitStack())
         server = grpc.aio.server(options=list(_SERVER_OPTIONS.items()))
         host, port = _bind(server, config.listen, tls.credentials(pair, config.data) if pair else None)
         notes = [f"listening on {host}:{port}{' with TLS' if pair else ''}"]
@@ -97,7 +99,7 @@ async def serve(config: Config) -> None:
         running.push_async_callback(_stop, server, traffic, config.stop_seconds)
         running.push_async_callback(status.enter_graceful_shutdown)
         local = f"{locations.TLS_PREFIX if pair else ''}{_LOOPBACK_FOR.get(host, host)}:{port}"
-        running.enter_context(locations.recording_address(config.data, local))
+        until_stopped.enter_context(locations.recording_address(config.data, local))
         print(f"logkiln-server: {', '.join(notes)}, redaction {config.redact}, data in {config.data}", flush=True)
         await stopping.wait()
         log.info("stopping")

@@ -15,6 +15,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
 
+from logkiln_core import locations
 from logkiln_core import query as core_query
 from logkiln_core.errors import LimitError, NotFoundError, UnauthenticatedError, UnavailableError
 from logkiln_core.redaction import Settings
@@ -172,6 +173,7 @@ def test_the_query_limit_and_then_a_graceful_stop(start_server):
         assert [receipt.outcome for part in finishing for receipt in part.receipts] == [pb.Receipt.OUTCOME_STORED]
         with pytest.raises(UnavailableError):
             names(server)
+        assert locations.recorded_address(server.data) == server.address  # so no client waits for it to start
         with pytest.raises(grpc.RpcError, match="the server is stopping"):
             next(stalled)
         assert server.process.wait(30) == 0
