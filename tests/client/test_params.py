@@ -93,3 +93,12 @@ def test_quantities(text, amount, unit):
 @pytest.mark.parametrize("text", ["", "1.2.3", "v1", "1e999", "3f9a", "nan"])
 def test_what_is_no_quantity(text):
     assert quantity(text) is None
+
+
+def test_a_value_that_only_some_lines_have_keeps_its_column(tmp_path):
+    log = io.BytesIO(b"Downloading a/1.whl (1 MB)\nDownloading a/2.whl\n")
+    logkiln.pack(log, tmp_path / "logs.kiln")
+    with logkiln.open_archive(tmp_path / "logs.kiln") as logs:
+        (group,) = logs.templates()
+        assert group.template == "Downloading <*> (<*>)"
+        assert [row.values for row in logs.params(group.id)] == [["a/1.whl", "1 MB"], ["a/2.whl", ""]]

@@ -52,7 +52,7 @@ def texts(lines):
         (
             "Found link https://example.com/a-1.zip (from https://example.com/a/){}, version: 1.0",
             ["", " (requires-python:>=3.7)", " (requires-python:>=2.7, !=3.0.*, <4)", " (requires-python:~=3.6)"],
-            "Found link <*> (from <*>), version: <*>",
+            "Found link <*> (from <*>) (requires-python:>=<*>), version: <*>",
         ),
     ],
 )

@@ -33,6 +33,7 @@ from logkiln_core.templates.words import (
 _ROUNDS = 3  # a new parameter can make siblings of templates that were not
 _WILDCARD = -1  # in the place of a word's hash
 _NEVER = 1 << 62
+_OPENS = np.isin(np.arange(256), list(b"([{"))
 _SEED = 0x243F6A8885A308D3
 # For each role: the evidence that a word gives, and the evidence that it needs.
 _WEIGHTS = {
@@ -67,8 +68,10 @@ def group(templates: Texts, ids: Ids) -> Grouping:
     groups, layout, offsets, own, generalised, cells = _merge(templates)
     members, sizes = np.bincount(groups), np.diff(offsets)
 
-    # The leader has the layout that most members have, else the shortest. A lone template keeps its words.
-    order = np.lexsort((ids, sizes, -np.bincount(layout)[layout], groups))
+    # The leader has the most brackets, so that a value in one has a column; then the layout that most members have,
+    # else the shortest. A lone template keeps its words.
+    brackets = np.diff(np.searchsorted(np.flatnonzero(_OPENS[templates.text]), templates.offsets))
+    order = np.lexsort((ids, sizes, -np.bincount(layout)[layout], -brackets, groups))
     leaders = order[np.cumsum(members) - members]
     varies = own | (generalised & np.repeat(members[groups] > 1, sizes))
     marks = Texts(varies.view(np.uint8), offsets).take(leaders).text
