@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, AnyStr
 from logkiln.outputs import StrPath
 from logkiln.secrets import Secrets, spellings
 from logkiln_core import limits
-from logkiln_core.encoding import from_text, to_text
+from logkiln_core.encoding import from_text
 from logkiln_core.errors import InvalidError
+from logkiln_core.mixed import to_legible_text
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
@@ -49,7 +50,7 @@ class Redaction:
         if self._is_idle:
             yield from chunks
         else:
-            encoding, text = to_text(chunks)
+            encoding, text = to_legible_text(chunks, self.profile, stream=stream)
             yield from from_text(encoding, (self.redactor.stream if stream else self.redactor.redact)(text, report))
 
     def check_metadata(self, name: str, labels: Mapping[str, str]) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from logkiln_core.encoding import to_text
+from logkiln_core.mixed import to_legible_text
 from logkiln_core.names import check_labels, check_name
 from logkiln_core.profiles import Profile
 from logkiln_core.redaction import MARK, RULES_VERSION, Redactor
@@ -24,7 +24,7 @@ def redacted(
     check_name(log.name)
     check_labels(log.labels)
     redactor.check_metadata(log.name, log.labels)
-    log.encoding, text = to_text(chunks)
+    log.encoding, text = to_legible_text(chunks, redactor.profile)
     log.profile = pb.Profile.ValueType(redactor.profile.rank)
     log.rules_version = 0 if redactor.profile is Profile.NONE else RULES_VERSION
     return redactor.redact(text) if removed is None else _tallied(text, redactor, removed)

@@ -44,6 +44,8 @@ PATTERN_MEMORY_BYTES = 64 * MIB
 # for each 256 bytes, and an IP address, which has few spellings, as a quarter.
 LOG_SECRETS = 20_000
 LOG_IDENTITIES = 50_000
+# So much of a UTF-16 log is held back to see whether it is all UTF-16. Few are longer.
+MIXED_ENCODING_BYTES = 16 * MIB
 # With a shorter key, pseudonyms could be reversed by trying every key.
 SHORTEST_KEY_BYTES = 16
 

@@ -153,6 +153,6 @@ def test_rekeying_under_a_given_key_names_old_and_new_finds_alike():
 def test_compressed_data_does_not_pass_for_redacted(module):
     data = module.compress(b"password=Plum-Teapot-4471\n" * 100)
     for way in (Redactor().redact, Redactor().stream):
-        with pytest.raises(InvalidError, match="decompress it first"):
+        with pytest.raises(InvalidError, match="unpack it first"):
             list(way([data[:1], data[1:]]))
     assert b"".join(Redactor(Profile.NONE).redact([data])) == data

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from logkiln.live.spool import Spool
 from logkiln.live.tape import Tape, UnwantedError
 from logkiln.redaction import Redaction
-from logkiln_core.encoding import from_text, to_text
+from logkiln_core.encoding import from_text
+from logkiln_core.mixed import to_legible_text
 from logkiln_core.redaction.hindsight import Hindsight, count_breaks, first_lines
 
 _LEAST_PAUSE_SECONDS = 0.25  # between two times that the spool is written anew
@@ -23,7 +24,7 @@ class Mirror:
     def run(self) -> bool:
         """Until the log ends. Returns whether the spool has all of it."""
         try:
-            encoding, text = to_text(self._chunks())
+            encoding, text = to_legible_text(self._chunks(), self._masking.profile, stream=True)
             self._spool.extend(from_text(encoding, self._not_withheld(self._masking.redactor.stream(text))))
         except UnwantedError:
             return False

@@ -14,8 +14,8 @@ from logkiln.redaction import Redaction
 from logkiln.storing.comparing import batches, compare
 from logkiln.storing.inputs import Inputs, Paths, Source
 from logkiln.values import OnProgress
-from logkiln_core.encoding import to_text
 from logkiln_core.errors import DamagedError, DeniedError, InvalidError, KilnError
+from logkiln_core.mixed import to_legible_text
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
@@ -166,7 +166,8 @@ def _compare_texts(source: Source, stored: Iterable[bytes], profile: Profile) ->
     """Redaction keeps every line ending, so the lines pair up."""
     from logkiln_core.redaction import MARK
 
-    (encoding, original), (stored_encoding, text) = to_text(source.chunks()), to_text(stored)
+    encoding, original = to_legible_text(source.chunks(), Profile.NONE)
+    stored_encoding, text = to_legible_text(stored, Profile.NONE)
     if encoding != stored_encoding:
         return Problem(source.name, "different", "the stored log has another encoding")
     values, size = Counter[str](), 0

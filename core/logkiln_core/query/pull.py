@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from logkiln_core.archive.file import ArchiveWriter
 from logkiln_core.archive.source import Source
-from logkiln_core.errors import InvalidError
+from logkiln_core.errors import InvalidError, LimitError
 from logkiln_core.profiles import Level, Profile
 from logkiln_core.query.texts import chunks_of, texts
 from logkiln_core.redaction import RULES_VERSION, Redactor
@@ -46,4 +46,11 @@ def _at_least(redactor: Redactor, logs: Logs) -> Logs:
         log = pb.Log()
         log.CopyFrom(stored)
         log.profile, log.rules_version = rank, RULES_VERSION
-        yield log, redactor.redact(text)
+        yield log, redacted_further(log.name, text, redactor)
+
+
+def redacted_further(name: str, text: Iterator[bytes], redactor: Redactor) -> Iterator[bytes]:
+    try:
+        yield from redactor.redact(text)
+    except (InvalidError, LimitError) as refusal:
+        raise type(refusal)(f"{name}: {refusal}") from None

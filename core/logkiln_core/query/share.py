@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from logkiln_core.archive.source import Source
 from logkiln_core.encoding import from_text
 from logkiln_core.profiles import Level, Profile
-from logkiln_core.query.pull import Logs, archived
+from logkiln_core.query.pull import Logs, archived, redacted_further
 from logkiln_core.query.texts import chunks_of, texts
 from logkiln_core.redaction import RULES_VERSION
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -38,4 +38,4 @@ def shared(source: Source, filters: pb.Filters) -> Logs:
         names[name] = 1
         copy = pb.Log(name=name, time=log.time, size=log.size, encoding=log.encoding)
         copy.profile, copy.rules_version = pb.PROFILE_STRICT, RULES_VERSION
-        yield copy, redactor.redact(text)
+        yield copy, redacted_further(log.name, text, redactor)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from logkiln_core.errors import InvalidError, LimitError
+from logkiln_core.errors import LimitError
 from logkiln_core.limits import KIB, MIB
 from logkiln_core.redaction.view import STAMP, Find
 
@@ -19,9 +19,6 @@ MEMORY_BYTES = 32 * MIB
 
 _FIND_BYTES = 160
 _STAMP = re.compile(rb" \[?%s" % STAMP)
-_COMPRESSED = re.compile(
-    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bzip2>BZh[1-9]1AY&SY)|(?P<xz>\xfd7zXZ\0)|(?P<zstd>\x28\xb5\x2f\xfd)|(?P<zip>PK\x03\x04)"
-)
 _CUTS_IN_A_LINE = (re.compile(rb"(?s).*[\s\",;]"), re.compile(rb"(?s).*(?=[^\x80-\xbf])"))
 
 
@@ -58,15 +55,6 @@ def cut(chunks: Iterable[bytes], *, live: bool) -> Iterator[Block]:
             start = end
         waiting, size = [text[start:]], size - start
     yield Block(b"".join(waiting), last=True)
-
-
-def refusing_compressed(blocks: Iterator[Block]) -> Iterator[Block]:
-    """No rule could see into such a log, and yet it would pass for redacted."""
-    first = next(blocks)
-    if found := _COMPRESSED.match(first.text):
-        raise InvalidError(f"this log is {found.lastgroup} data, which cannot be redacted: decompress it first")
-    yield first
-    yield from blocks
 
 
 def _end_of_block(text: bytes, low: int, high: int) -> tuple[int, bool]:

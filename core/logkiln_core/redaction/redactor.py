@@ -9,7 +9,8 @@ from typing import Any
 from logkiln_core.errors import InvalidError
 from logkiln_core.limits import NAME_BYTES
 from logkiln_core.profiles import Profile
-from logkiln_core.redaction.blocks import Scanned, afterwards, cut, refusing_compressed
+from logkiln_core.redaction.blocks import Scanned, afterwards, cut
+from logkiln_core.redaction.containers import refusing_containers
 from logkiln_core.redaction.learned import Learned
 from logkiln_core.redaction.marks import Marker, kinds_for
 from logkiln_core.redaction.needles import Needles
@@ -108,7 +109,7 @@ class Redactor:
     def _run(self, chunks: Iterable[bytes], report: Report | None, *, live: bool) -> Iterator[bytes]:
         book, learned, blocks = self._book, Learned(), cut(chunks, live=live)
         if book:
-            blocks = refusing_compressed(blocks)
+            blocks = refusing_containers(blocks)
             tables = [Table(sweep, self._marker, book.allows) for sweep in book.sweeps]
             scanned: Iterator[Scanned] = map(Scanner(book, learned, tables).scan, blocks)
             scanned = scanned if live else afterwards(scanned)

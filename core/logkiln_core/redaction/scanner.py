@@ -16,6 +16,7 @@ from logkiln_core.redaction.view import Find, Span, View, record_end, record_sta
 # A record longer than this is examined in windows that overlap by half, which keeps time linear.
 _WINDOW = 16 * KIB
 _LEAD = KIB
+_MOST_SEQUELS = 4
 _WORD_END = re.compile(rb"[\s\"'<>&,;]")
 
 
@@ -24,7 +25,7 @@ class Scanner:
 
     def __init__(self, book: Rulebook, learned: Learned, tables: list[Table]) -> None:
         self._book, self._learned, self._tables = book, learned, tables
-        self._sequel: Sequel | None = None
+        self._sequels: list[Sequel] = []
 
     def scan(self, block: Block) -> Scanned:
         view = View(block.text + block.ahead)
@@ -34,7 +35,7 @@ class Scanner:
         finds = list(self._finds(text, stretches))
         if block.ahead:  # the next block sees those at the far end whole, and has no use for this context
             finds = [find for find in finds if find.end < len(text) or find.start < len(block.text)]
-            self._sequel = None
+            self._sequels = []
         for find in finds:
             if not MARK.search(value := text[find.start : find.end]):
                 self._learned.learn(value, find.kind, text)
@@ -53,7 +54,7 @@ class Scanner:
     def _finds(self, text: bytes, stretches: list[tuple[int, int]]) -> Iterator[Find]:
         done = 0
         for first, last in chain(self._book.cued_lines(text, stretches), [(len(text), len(text))]):
-            while (at := done if self._sequel else max(done, first)) < last:
+            while (at := done if self._sequels else max(done, first)) < last:
                 finds, done = self._examine(text, at)
                 yield from finds
 
@@ -66,14 +67,8 @@ class Scanner:
         if not record.strip():
             return [], end + 1
         spans, leads_on = self._book.examine(record)
-        earlier: list[Span] = []
-        if self._sequel:
-            more, self._sequel = self._sequel(record, text[end : end + 200])
-            spans = spans + more
-        elif leads_on:
-            earlier = key_lines_before(text, start, record)
-        if not self._sequel and (leads_on or spans):
-            self._sequel = sequel_to(record, spans, self._book.examine)
+        earlier = key_lines_before(text, start, record) if leads_on and not self._sequels else []
+        spans = self._with_sequels(record, text[end : end + 200], spans, leads_on)
         finds = [Find(*span) for span in earlier]
         for first, last, kind in spans:
             if not whole and last == len(record):
@@ -82,8 +77,18 @@ class Scanner:
                 last = _end_of_word(text, end) - start
             finds.append(Find(start + first, start + last, kind, record[first:last] * (kind in IDENTITY_KINDS)))
         if not whole:
-            self._sequel = None
+            self._sequels = []
         return finds, end + 1 if whole else max(at + _WINDOW // 2, *(find.end for find in finds), 0)
+
+    def _with_sequels(self, record: bytes, following: bytes, spans: list[Span], leads_on: bool) -> list[Span]:
+        """Add what earlier records have announced. Unless one of them goes on in this record, it may announce more."""
+        outcomes = [sequel(record, following) for sequel in self._sequels]
+        self._sequels = [sequel for _, sequel in outcomes if sequel][:_MOST_SEQUELS]
+        spans = spans + [span for more, _ in outcomes for span in more]
+        goes_on = any(more and sequel for more, sequel in outcomes)
+        if (leads_on or spans) and not goes_on and (sequel := sequel_to(record, spans, self._book.examine)):
+            self._sequels.append(sequel)
+        return spans
 
 
 def _end_of_word(text: bytes, at: int) -> int:

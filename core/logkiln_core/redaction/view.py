@@ -1,4 +1,4 @@
-"""A log's text as the rules read it: without colour codes or odd spaces, and in records without timestamps."""
+"""A log's text as the rules read it: without colour codes, odd spaces or UTF-16's zeros, in records without times."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -14,6 +14,9 @@ LINE = re.compile(rb"[^\r\n]+")
 _COLOURS = re.compile(b"(%s)" % COLOUR)
 _ODD_SPACES = [space.encode() for space in "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"]
 _COLOURS_AND_SPACES = re.compile(b"(%s)" % b"|".join([COLOUR, *_ODD_SPACES]))
+_UTF16_WORD = re.compile(rb"\0(?:[^\0]\0){4}")
+_UTF16_ZERO = rb"\0(?:(?=[^\0]\0)|(?<=\0[^\0]\0))"  # and not one that parts two values
+_WITH_ZEROS = re.compile(b"(%s)" % b"|".join([_UTF16_ZERO, COLOUR, *_ODD_SPACES]))
 _LOST_NEWLINE = re.compile(rb" (?=\[?%s)" % STAMP)
 _TIME = rb"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _PREFIX = re.compile(
@@ -38,9 +41,14 @@ class View:
 
     def __init__(self, original: bytes) -> None:
         self._original = original
-        spaced = with_plain_spaces(original)
-        self._shrunk = _COLOURS if len(spaced) == len(original) else _COLOURS_AND_SPACES  # the first is much quicker
-        self.text = restore_newlines(without_colours(spaced))
+        if b"\0" in original and _UTF16_WORD.search(original):
+            self._shrunk = _WITH_ZEROS
+            plain = _WITH_ZEROS.sub(lambda found: b" " * (found[0] in _ODD_SPACES), original)
+        else:
+            spaced = with_plain_spaces(original)
+            self._shrunk = _COLOURS if len(spaced) == len(original) else _COLOURS_AND_SPACES
+            plain = without_colours(spaced)
+        self.text = restore_newlines(plain)
 
     def locate(self, finds: list[Find]) -> list[Find]:
         if len(self.text) == len(self._original) or not finds:

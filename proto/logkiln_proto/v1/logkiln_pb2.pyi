@@ -687,8 +687,8 @@ class Comparison(_message.Message):
     """The sentence with which Push would refuse it."""
     @_builtins.property
     def log(self) -> Global___Log:
-        """Only for an admin token, and where the content is stored whole: the log, and how many values of each kind were
-        removed from it.
+        """Only for an admin token, and where the content is stored whole: the log's name, size and encoding, and how many
+        values of each kind were removed from it. The name differs from the one asked for if a purge has masked it.
         """
 
     @_builtins.property

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from queue import SimpleQueue
 from threading import Thread
 
-from logkiln_core.encoding import to_text
+from logkiln_core.mixed import to_legible_text
 from logkiln_core.redaction import Redactor
 from logkiln_core.redaction.hindsight import Hindsight
 from logkiln_proto.v1 import logkiln_pb2 as pb
@@ -88,7 +88,7 @@ class Forward:
 
     def _redact(self) -> None:
         try:
-            self.encoding, text = to_text(self._chunks())
+            self.encoding, text = to_legible_text(self._chunks(), self._redactor.profile, stream=True)
             for redacted in self._redactor.stream(text):
                 self._output.put(redacted)
         except Exception as error:

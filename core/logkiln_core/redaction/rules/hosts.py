@@ -154,6 +154,13 @@ RULES = [
     ),
     Rule(
         "host",
+        r"hostname:\s[\w-]+@\d",
+        rf"hostname: [0-9a-f-]{{36}}@\d+\.({_HOST})",
+        match=("hostname: <h8>-<h4>-<h4>-<h4>-<h12>@1.«worker-org-7-gce»",),
+        keep=("hostname: ci@1.example",),
+    ),
+    Rule(
+        "host",
         each(_ROLES, r"(?:[\\\"']*\s?(?:=|:\s|:\")|\s[\"']?[a-z][a-z-]*\d|\s[\"'][a-z]+-)")
         + " "
         + each(_REACHING, r"\s"),
