@@ -3,6 +3,7 @@
 They are plain subprocesses, since multiprocessing would run the caller's main script again.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -163,6 +164,7 @@ def _send(batch: list[_Event]) -> None:
 
 
 def work() -> None:
+    gc.set_threshold(100_000)  # redaction makes very many objects, and hardly any cycles
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # if the caller has gone, go quietly
     turns, redactor = pickle.load(sys.stdin.buffer)
     sending: deque[Future[None]] = deque()

@@ -18,8 +18,8 @@ from logkiln_core.redaction.settings import Settings
 from logkiln_core.redaction.spellings import from_base64
 from logkiln_core.redaction.view import Span
 
-_STRETCH = 2048  # most stretches of a log hold no cue, and cost one call
-_FEW_LINES = 6
+_STRETCH = 4096  # most stretches of a log hold no cue, and cost one call
+_FEW_LINES = 8
 _CONTEXT = 160  # bytes on either side of a candidate that its rule may consult
 _CACHED_RECORDS = 50_000
 _OPENING_CHOICE = re.compile(r"\(\?:([^()\[]*)\)(?![?*+{])")
