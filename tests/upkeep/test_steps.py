@@ -256,6 +256,17 @@ def test_a_large_new_segment_rests_so_that_deletions_share_a_rewrite(store, fold
     assert (background.rewritten, VALUE in all_that_is_in(folder)) == (1, False)
 
 
+def test_a_period_is_listed_whole_where_every_block_holds_a_newer_log(folder):
+    times = {f"log/{number:04}": number for number in range(1, 6 * schema.BLOCK_LOGS)}
+    strays = {f"log/{number:04}": f"stray/{number}" for number in range(500, 6 * schema.BLOCK_LOGS, schema.BLOCK_LOGS)}
+    times = {strays.get(name, name): 10_000 + when if name in strays else when for name, when in times.items()}
+    with open_store(folder) as store:
+        store_many(store, times)
+        for since, until in [(1500, 1600), (3000, 20_000), (6000, 20_000), (10_000, 20_000), (7000, 8000)]:
+            listed = [log.name for log in store.logs(pb.Filters(since=since, until=until))]
+            assert listed == sorted(name for name, when in times.items() if since <= when < until)
+
+
 def test_a_period_is_listed_whole_as_logs_are_deleted_renamed_and_rebuilt(folder, rebuild_lost_catalog):
     """Names follow times, so that a listing skips whole blocks."""
     times = {f"log/{number:04}": number for number in range(1, 2 * schema.BLOCK_LOGS + 100)}

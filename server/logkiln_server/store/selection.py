@@ -16,11 +16,12 @@ from logkiln_server import limits
 from logkiln_server.store import schema
 from logkiln_server.store.database import Database
 from logkiln_server.store.indexes import label_hash
-from logkiln_server.store.schema import START_CHARACTERS
+from logkiln_server.store.schema import BLOCK_LOGS, START_CHARACTERS
 
 _logs, _labels, _blocks, _extents = schema.logs.c, schema.labels.c, schema.blocks.c, schema.extents.c
 _LOG_FIELDS = "name", "labels", "time", "size", "records", "profile", "rules_version", "encoding", "state"
 _LAST_CHARACTERS = "\U0010ffff" * (NAME_BYTES // 4)
+_LOOKED_INTO = 4
 
 
 Query = Select[Any]
@@ -88,9 +89,18 @@ def _least_name(database: Database, filters: pb.Filters) -> str | None:
     prefix = _prefix(filters.name)
     if filters.names or not (overlaps := _period(filters, _blocks.earliest, _blocks.latest)):
         return prefix
+    candidates = select(_blocks.number, _blocks.first_name).where(*overlaps).order_by(_blocks.first_name)
+    in_period = select(func.min(_logs.name + "")).where(*_period(filters, _logs.time + 0, _logs.time + 0))
+    bounds: list[str] = []
     with database.reading() as connection:
-        first: str | None = connection.scalar(select(func.min(_blocks.first_name)).where(*overlaps))
-    return first and max(first, prefix)
+        # A block's first name may be that of a log outside the period, so the first few are looked into.
+        for looked, (number, first_name) in enumerate(connection.execute(candidates.limit(_LOOKED_INTO + 1)).all()):
+            if looked == _LOOKED_INTO or (bounds and first_name >= min(bounds)):
+                bounds.append(first_name)
+                break
+            within = _logs.id >= number * BLOCK_LOGS, _logs.id < (number + 1) * BLOCK_LOGS
+            bounds += filter(None, [connection.scalar(in_period.where(*within))])
+    return max(min(bounds), prefix) if bounds else None
 
 
 def _selection(
