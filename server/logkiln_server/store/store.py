@@ -32,8 +32,8 @@ from logkiln_server.store.peers import Peers
 from logkiln_server.store.rows import fingerprint
 from logkiln_server.store.secrets import Secrets
 
-# Less than an archive's reader takes: with a long read and a rewrite under way, all processes stay under 2 GB.
-_CACHE_BYTES = 448 * MIB
+# Less than an archive's reader takes, to leave room for a long read and a rewrite at once.
+_CACHE_BYTES = 544 * MIB
 
 _segments = schema.segments.c
 
