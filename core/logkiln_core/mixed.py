@@ -14,8 +14,9 @@ from logkiln_core.limits import MIXED_ENCODING_BYTES
 from logkiln_core.profiles import Profile
 from logkiln_proto.v1 import logkiln_pb2 as pb
 
-# The end of a line of ASCII. As UTF-16 it would take eight characters of certain kinds, and then one that hides an LF.
-_LINE_OF_BYTES = re.compile(rb"\n(?:(?<=[\t\x1b -~]{16}\n)|(?<=[\t\x1b -~]{16}\r\n))")
+# The end of a line of bytes: CR and LF side by side, or an LF after much ASCII. As UTF-16 either would take a run of
+# characters that no language has.
+_LINE_OF_BYTES = re.compile(rb"\n(?:(?<=[\t\x1b -~]{16}\n)|(?<=[^\0\r]{3}\r\n))")
 _OVERLAP = 32
 
 

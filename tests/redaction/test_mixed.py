@@ -28,6 +28,11 @@ def test_both_parts_of_a_log_in_two_encodings_are_redacted(log, tmp_path):
         assert [word for word in (b"Zq81", b"44Rt", b"pdoyle") if word in redacted.replace(b"\0", b"")] == []
 
 
+@pytest.mark.parametrize("line", ["token=Zq81Lm0Pw\r\n", "token=Zq81Lm0Pw7Xc44Rt gepr\xfcft\r\n"])
+def test_a_short_or_accented_line_shows_the_second_encoding_too(line):
+    assert b"token=[redacted-" in logkiln.redact(BOM + "starting\r\n".encode("utf-16-le") + line.encode())
+
+
 def test_it_is_refused_where_that_shows_too_late(monkeypatch):
     monkeypatch.setattr(mixed, "MIXED_ENCODING_BYTES", len(WIDE))
     for stream in (False, True):
